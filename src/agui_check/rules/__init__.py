@@ -1,0 +1,41 @@
+"""The rule catalog: what each rule is. The checks that raise them live in the other packages."""
+
+from agui_check.rules import (
+    chunk,
+    hygiene,
+    lifecycle,
+    payload,
+    probe,
+    reasoning,
+    request,
+    state,
+    subagent,
+    text,
+    toolcall,
+    transport,
+)
+from agui_check.rules.model import Rule
+
+_FAMILIES = (
+    lifecycle,
+    text,
+    toolcall,
+    state,
+    reasoning,
+    transport,
+    payload,
+    probe,
+    subagent,
+    chunk,
+    request,
+    hygiene,
+)
+
+RULES: dict[str, Rule] = dict(
+    sorted(
+        (rule.id, rule)
+        for family in _FAMILIES
+        for rule in vars(family).values()
+        if isinstance(rule, Rule)
+    )
+)

@@ -1,0 +1,86 @@
+"""The shape of a rule declaration."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from agui_check.rules.examples import Example
+
+Severity = Literal["error", "warning", "info"]
+Level = Literal["error", "warning", "info", "off"]
+Edition = Literal["0.x", "1.0"]
+Layer = Literal["core", "transport", "probe", "request"]
+# What a rule needs, beyond the events, before it can be evaluated.
+Need = Literal[
+    "request",
+    "headers",
+    "timing",
+    "ending",
+    "sse",
+    "protobuf",
+    "feature",
+    "thread",
+    "probe",
+    "model",
+]
+
+EDITIONS: tuple[Edition, ...] = ("0.x", "1.0")
+SPEC = "https://docs.ag-ui.com/spec/1.0/"
+
+_CATEGORIES = {
+    "0": "lifecycle",
+    "1": "text",
+    "2": "toolcall",
+    "3": "state",
+    "4": "reasoning",
+    "5": "transport",
+    "6": "subagent",
+    "7": "chunk",
+    "9": "hygiene",
+}
+
+
+class Client(Struct, frozen=True):
+    """What `@ag-ui/client` does when it meets a fault."""
+
+    effect: Literal["aborts", "warns", "silent"]
+    text: str
+
+
+ABORTS = Client("aborts", "aborts the run")
+
+
+def warns(consequence: str) -> Client:
+    return Client("warns", f"warns, and {consequence}")
+
+
+def silent(consequence: str) -> Client:
+    return Client("silent", f"stays silent; {consequence}")
+
+
+UNAFFECTED = silent("the run is unaffected")
+
+
+class Rule(Struct, eq=False):
+    id: str
+    title: str
+    levels: tuple[Level, Level]  # one for each of EDITIONS
+    spec: str
+    client: Client
+    why: str
+    fix: str
+    bad: Example
+    good: Example
+    layer: Layer = "core"
+    needs: Need | None = None
+
+    def level(self, edition: Edition) -> Level:
+        return self.levels[EDITIONS.index(edition)]
+
+    @property
+    def spec_url(self) -> str:
+        return self.spec if self.spec.startswith("https:") else SPEC + self.spec
+
+    @property
+    def category(self) -> str:
+        return _CATEGORIES.get(self.id[4], self.layer)

@@ -1,0 +1,179 @@
+"""AGUI80x and AGUI82x: what only shows when `agui-check probe` provokes it."""
+
+from agui_check.rules.examples import Example
+from agui_check.rules.model import Client, Rule, silent
+
+_VERSIONS = "basic/versioning#version-negotiation"
+_REFUSED = Client("aborts", "aborts with the HTTP error, or reports the RUN_ERROR")
+
+
+def _exchange(story: str) -> Example:
+    return Example(note=story)
+
+
+MINIMAL_REFUSED = Rule(
+    "AGUI801",
+    "Minimal input is refused",
+    ("warning", "error"),
+    "basic/run-input#tools",
+    silent("it always sends the optional members, but other clients need not"),
+    why="Only threadId, runId and messages are required. Absent tools, context and state mean "
+    "the same as empty ones.",
+    fix="give state, tools, context and forwardedProps defaults, or upgrade the SDK",
+    bad=_exchange("A request with threadId, runId and messages alone gets HTTP 422."),
+    good=_exchange("It gets the same run as a request with empty tools, context and state."),
+    layer="probe",
+    needs="probe",
+)
+UNKNOWN_MEMBER_REFUSED = Rule(
+    "AGUI802",
+    "Unrecognised input member is refused",
+    ("warning", "error"),
+    "basic/run-input#error-handling",
+    silent("this release sends none, but the next version's requests would fail"),
+    why="The protocol grows by adding members, so a backend has to ignore those it does not know.",
+    fix='ignore unknown members; with pydantic, do not set extra="forbid"',
+    bad=_exchange("A request with one extra member gets HTTP 422."),
+    good=_exchange("The extra member is ignored and the run goes ahead."),
+    layer="probe",
+    needs="probe",
+)
+MALFORMED_ACCEPTED = Rule(
+    "AGUI803",
+    "Malformed input is not refused with an HTTP error",
+    ("warning", "error"),
+    "basic/transports/http-sse#errors",
+    silent("a caller's bug looks like a run"),
+    why="A body that is not JSON, or has a known field of the wrong type, is refused before any "
+    "stream starts.",
+    fix="validate the body before starting the response, and answer 400 or 422",
+    bad=_exchange('A request with "messages": "hello" gets HTTP 200 and a stream.'),
+    good=_exchange("It gets HTTP 422 and no stream."),
+    layer="probe",
+    needs="probe",
+)
+NEWER_MINOR_MISHANDLED = Rule(
+    "AGUI804",
+    "Newer minor version is refused or echoed",
+    ("warning", "error"),
+    _VERSIONS,
+    silent("the next minor release of it would be turned away or misled"),
+    why="Minor versions only add, so a backend serves them all, and declares its own.",
+    fix="accept any 1.x request, and put the backend's own version in RUN_STARTED",
+    bad=_exchange('A request that declares "1.99" gets HTTP 400, or a run that declares "1.99".'),
+    good=_exchange('It gets a run that declares "1.0".'),
+    layer="probe",
+    needs="probe",
+)
+UNUSABLE_PART_FAILS = Rule(
+    "AGUI805",
+    "Unusable content part fails the run",
+    ("warning", "error"),
+    "basic/run-input#messages",
+    _REFUSED,
+    why="A backend skips a content part that it or its model cannot use. Otherwise one attachment "
+    "breaks every later turn of the thread. Only inline data and file handles are tried.",
+    fix="accept content as a list of parts, and drop those that the model cannot take",
+    bad=_exchange("A message with text and a video clip ends in RUN_ERROR."),
+    good=_exchange("The clip is skipped, and the text is answered."),
+    layer="probe",
+    needs="probe",
+)
+ACCEPT_IGNORED = Rule(
+    "AGUI806",
+    "Response ignores Accept",
+    ("warning", "error"),
+    "basic/transports/http-protobuf#negotiation",
+    Client("aborts", "picks its parser by Content-Type, and aborts if the bytes do not match"),
+    why="Protobuf is only for a request that admits it, SSE is the answer to any other, and "
+    "Content-Type says which was sent.",
+    fix="answer with SSE and text/event-stream, unless the backend really encodes protobuf",
+    bad=_exchange("A request that accepts both gets the protobuf Content-Type and an SSE body."),
+    good=_exchange("It gets text/event-stream and an SSE body."),
+    layer="probe",
+    needs="probe",
+)
+CANNOT_CONTINUE = Rule(
+    "AGUI807",
+    "Thread cannot be continued",
+    ("warning", "error"),
+    "events/tool-calls#frontend-tools",
+    _REFUSED,
+    why="The next request carries the agent's own output back, with tool answers or resume "
+    "entries. A backend that fails on it can only hold conversations of one turn.",
+    fix="accept every message that the agent can emit, empty and failed tool answers, and resume",
+    bad=_exchange("A second turn whose history has a reasoning message ends in RUN_ERROR."),
+    good=_exchange("The second turn is answered like the first."),
+    layer="probe",
+    needs="probe",
+)
+UNKNOWN_RESUME_FAILS = Rule(
+    "AGUI808",
+    "Unrecognised resume entry fails the run",
+    ("info", "warning"),
+    "basic/patterns/interrupt-resume#resuming",
+    _REFUSED,
+    why="An answer to a question that was never asked, from a stale tab say, is to be skipped.",
+    fix="log the entry and run without it",
+    bad=_exchange("A new thread with a resume entry for an unknown id ends in RUN_ERROR."),
+    good=_exchange("The entry is ignored and the run goes ahead."),
+    layer="probe",
+    needs="probe",
+)
+CURRENT_CLIENTS_REFUSED = Rule(
+    "AGUI809",
+    "What current clients send is refused",
+    ("error", "error"),
+    _VERSIONS,
+    _REFUSED,
+    why="Current clients always send protocolVersion. This backend runs only without it, so none "
+    "of them can use it.",
+    fix="ignore unknown members of the request, or upgrade the SDK",
+    bad=_exchange("A plain request gets HTTP 422, and succeeds once protocolVersion is left out."),
+    good=_exchange("It succeeds either way."),
+    layer="probe",
+    needs="probe",
+)
+FAILURE_AS_SUCCESS = Rule(
+    "AGUI821",
+    "Model failure is reported as success",
+    ("warning", "error"),
+    "events/lifecycle#run_error",
+    silent("the user takes half an answer, or none, for the whole"),
+    why="The model's last response failed, and the run still succeeded. A backend that calls the "
+    "model again and gets an answer has recovered, and is not reported.",
+    fix="end the run with RUN_ERROR when the model call fails",
+    bad=_exchange("The model answers HTTP 500, and the run ends with RUN_FINISHED."),
+    good=_exchange("The run ends with RUN_ERROR."),
+    layer="probe",
+    needs="model",
+)
+TEXT_DIFFERS = Rule(
+    "AGUI822",
+    "Text or reasoning differs from what the model said",
+    ("warning", "warning"),
+    "basic/patterns/streaming#open-content-close",
+    silent("the user reads something that the model did not say"),
+    why="The scripted model's words were lost, doubled or merged on their way to the UI. A "
+    "backend may withhold reasoning altogether.",
+    fix="forward each delta once, text as text and reasoning as reasoning",
+    bad=_exchange(
+        "The model says one sentence; the stream has its deltas and then all of it again."
+    ),
+    good=_exchange("The deltas add up to that sentence."),
+    layer="probe",
+    needs="model",
+)
+CALLS_DIFFER = Rule(
+    "AGUI823",
+    "Tool calls differ from what the model asked for",
+    ("warning", "warning"),
+    "events/tool-calls#frontend-tools",
+    silent("the application runs the wrong tools, or with the wrong arguments"),
+    why="A call of the scripted model was lost or doubled, or got another call's arguments.",
+    fix="route each argument delta by the index of its call, and send each call once",
+    bad=_exchange("The model interleaves two calls; all their arguments arrive under the second."),
+    good=_exchange("Each call gets its own arguments."),
+    layer="probe",
+    needs="model",
+)
