@@ -1,0 +1,15 @@
+"""The bounds that keep bad input from using up memory or time. docs/limits.md explains them."""
+
+from agui_check.errors import LimitError
+
+BLOCK_BYTES = 32 * 1024  # parsed at a time; malloc would map larger blocks afresh each time
+EVENT_BYTES = 64 * 1024 * 1024
+COPIED_VALUES = 3_000_000
+CLIENT_BUFFER = 10 * 1024 * 1024  # the official client's limit, not ours
+TIMEOUT_SECONDS = 60.0
+
+
+def require_event_size(size: int, line: int = 0) -> None:
+    if size > EVENT_BYTES:
+        where = f" on line {line}" if line else ""
+        raise LimitError(f"an event or line{where} is longer than the limit of 64 MiB")

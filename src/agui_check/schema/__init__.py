@@ -1,0 +1,1 @@
+"""The protocol's types, and the reasons why a payload does not fit them."""

@@ -1,0 +1,94 @@
+"""The general path: reading a payload that did not decode, and saying why it did not."""
+
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from agui_check.rules import payload, transport
+from agui_check.schema import jsontext
+from agui_check.schema.events import EVENTS, STANDARD_TYPES, spelled_type
+from agui_check.schema.faults import Fault, Reading
+from agui_check.schema.hints import REQUEST, describe
+from agui_check.schema.messages import RunAgentInput
+from agui_check.schema.walk import Walk
+from agui_check.untrusted import quote
+
+_MOST_WRAPPINGS = 3
+
+
+def explain(frame: bytes) -> list[Reading]:
+    """The events in a frame: one, unless the producer framed them wrongly."""
+    values, faults = _unwrap(frame.decode(errors="replace"), _MOST_WRAPPINGS)
+    # The wrapping is the fault, so what cannot be an event inside it is not reported again.
+    readings = [_read(value) for value in values if isinstance(value, dict)]
+    return [Reading(None, faults), *readings] if faults else readings
+
+
+def explain_request(body: dict[str, Any]) -> tuple[RunAgentInput, list[Fault]]:
+    walk = Walk(REQUEST)
+    return walk.build(RunAgentInput, body), walk.faults
+
+
+def _unwrap(text: str, depth: int) -> tuple[list[Any], list[Fault]]:
+    if text.lstrip().startswith("data:"):
+        message = "the payload begins with `data:`, so the event was framed twice"
+        fix = "yield bare JSON to a response class that adds `data:`, or use a plain one"
+        fault = Fault(transport.MALFORMED_SSE, message, cause="framed-twice", help=fix)
+        return _inside(text.lstrip()[5:], depth), [fault]
+    try:
+        value = jsontext.loads(text)
+    except ValueError:
+        found = jsontext.diagnose(text)
+        message = f"the payload is not valid JSON: {found.reason}"
+        return found.meant, [Fault(payload.NOT_JSON, message, cause=found.cause, help=found.help)]
+    if isinstance(value, dict):
+        return [value], []
+    if isinstance(value, str) and value.startswith(("{", "data:")):
+        message = "the payload is a JSON string, so the event was encoded twice"
+        fix = "send the encoder's output as it is; do not pass it through JSON again"
+        return _inside(value, depth), [Fault(payload.NOT_JSON, message, None, "encoded-twice", fix)]
+    message = f"the payload must be one JSON object, but is {describe(value)}"
+    fault = Fault(payload.NOT_JSON, message, cause="not-an-object")
+    return value if isinstance(value, list) else [], [fault]
+
+
+def _inside(text: str, depth: int) -> list[Any]:
+    return _unwrap(text, depth - 1)[0] if depth else []
+
+
+def _read(value: dict[str, Any]) -> Reading:
+    declared = value.get("type")
+    if not isinstance(declared, str) or not declared:
+        return Reading(None, [_no_type(value)])
+    name = declared if declared in EVENTS else spelled_type(declared)
+    faults = [] if name == declared else [_unknown_type(declared, name)]
+    if name is None:
+        return Reading(None, faults)
+    walk = Walk(name)
+    event = walk.build(EVENTS[name], value)
+    return Reading(event, faults + walk.faults, frozenset(walk.damaged), guessed=name != declared)
+
+
+def _no_type(value: dict[str, Any]) -> Fault:
+    fix = "put the type in the JSON itself; clients ignore the SSE `event:` line"
+    if "type" not in value:
+        return Fault(payload.SCHEMA_VIOLATION, "the event has no `type`", "/type", "missing", fix)
+    message = f"`type` must name an event type, but is {describe(value['type'])}"
+    return Fault(payload.SCHEMA_VIOLATION, message, "/type", "value", "send the type's name")
+
+
+def _unknown_type(declared: str, spelled: str | None) -> Fault:
+    message = f"{quote(declared)} is not an event type"
+    fault = Fault(payload.UNKNOWN_TYPE, message, "/type", additive=True)
+    if declared == "META":
+        fault.message = "META is a draft, and not part of 1.0"
+        fault.severity = "info"
+    elif similar := spelled or _similar_type(declared[:60].upper()):
+        fault.message += f"; did you mean {similar}?"
+        fault.help = f'send "type": "{similar}"'
+    return fault
+
+
+@lru_cache(maxsize=256)
+def _similar_type(name: str) -> str | None:
+    return next(iter(get_close_matches(name, sorted(STANDARD_TYPES), 1, 0.7)), None)

@@ -1,0 +1,117 @@
+"""A decoded protobuf event in its JSON form, which is what the rules judge."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from agui_check.wire.proto_schema import DEFAULTS, EVENTS, OPERATIONS
+
+Json = dict[str, Any]
+
+_UNKNOWN = "(a newer kind)"
+_PLAIN = (str, int, bool)
+
+
+class MalformedError(Exception):
+    """The bytes decode, but not to one coherent event."""
+
+
+def event_to_json(name: str, message: Any) -> Json:
+    fields = _fields(message, name)
+    if "base" not in fields:
+        raise MalformedError(f"{name} has no base_event")
+    event: Json = {"type": 0, **fields.pop("base"), **fields}
+    if event["type"] != EVENTS[name][0]:
+        raise MalformedError(f"the envelope holds {name}, but base_event has another type")
+    event["type"] = name
+    if name == "TOOL_CALL_RESULT":
+        _merge_content(event, takes_parts=True)
+    elif name in ("RUN_FINISHED", "SUBAGENT_FINISHED") and (outcome := event.pop("outcome", "")):
+        details = ("interrupts", "pendingToolCallIds", "interruptIds")
+        event["outcome"] = {"type": outcome} | {
+            key: event.pop(key) for key in details if key in event
+        }
+    return event
+
+
+def _fields(message: Any, name: str) -> Json:
+    fields = DEFAULTS[name].copy()
+    for field, value in message.ListFields():
+        if type(value) not in _PLAIN:
+            value = _convert(field.message_type, value)
+        fields[field.name] = value
+    return fields
+
+
+def _convert(descriptor: Any, value: Any) -> Any:
+    if type(value) is bytes:
+        return value.decode(errors="surrogateescape")  # it is not UTF-8, which AGUI513 reports
+    if descriptor is None:
+        return [item if type(item) is str else _convert(None, item) for item in value]
+    convert = _CONVERTERS.get(descriptor.name)
+    if not hasattr(value, "ListFields"):
+        return [_convert(descriptor, item) for item in value]
+    return convert(value) if convert else _fields(value, descriptor.name)
+
+
+def _value(value: Any) -> Any:
+    kind = value.WhichOneof("kind")
+    if kind == "struct_value":
+        return _struct(value.struct_value)
+    if kind == "list_value":
+        return [_value(item) for item in value.list_value.values]
+    if kind == "number_value":
+        number = value.number_value
+        return (
+            int(number)
+            if math.isfinite(number) and number.is_integer() and abs(number) < 2**63
+            else number
+        )
+    return None if kind in (None, "null_value") else getattr(value, kind)
+
+
+def _struct(struct: Any) -> Json:
+    # Sorted, because a protobuf map has no order and reports have to be repeatable.
+    return {key: _value(struct.fields[key]) for key in sorted(struct.fields)}
+
+
+def _operation(message: Any) -> Json:
+    operation = _fields(message, "Operation")
+    number = operation.pop("op", 0)
+    return {"op": OPERATIONS[number] if 0 <= number < len(OPERATIONS) else _UNKNOWN, **operation}
+
+
+def _one_of(message: Any) -> Json:
+    arms = _fields(message, message.DESCRIPTOR.name)
+    if len(arms) > 1:
+        raise MalformedError(f"a content part is both {' and '.join(arms)}")
+    kind, fields = arms.popitem() if arms else (_UNKNOWN, {})
+    return {"type": kind, **fields}
+
+
+def _message(message: Any) -> Json:
+    fields = _fields(message, "Message")
+    if "activityContent" in fields:
+        if "content" in fields or fields["role"] != "activity":
+            raise MalformedError("a message has activity content beside another kind")
+        fields["content"] = fields.pop("activityContent")
+    _merge_content(fields, takes_parts=fields["role"] in ("user", "tool"))
+    return fields
+
+
+def _merge_content(fields: Json, *, takes_parts: bool) -> None:
+    parts = fields.pop("contentParts", [])
+    if parts and "content" in fields:
+        raise MalformedError("content is both a string and a list of parts")
+    if parts or takes_parts:
+        fields.setdefault("content", parts)
+
+
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "Value": _value,
+    "Struct": _struct,
+    "Operation": _operation,
+    "Part": _one_of,
+    "Source": _one_of,
+    "Message": _message,
+}

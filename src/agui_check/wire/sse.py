@@ -1,0 +1,180 @@
+"""Server-Sent Events, with recovery from the ways that backends get the framing wrong."""
+
+import re
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import repeat
+
+from agui_check.limits import require_event_size
+from agui_check.rules import transport
+from agui_check.rules.model import Client, silent
+from agui_check.schema.jsontext import diagnose, is_json
+from agui_check.wire.frames import Batch, Flaw, LineBuffer
+
+_BLANK = b"\n"
+_SPACE = ord(" ")
+_IGNORED_FIELDS = (b":", b"event:", b"id:", b"retry:")
+_UNPREFIXED_JSON = re.compile(rb"(?i)\W*?(?:data\W*?)?(?=\{)")
+_SKIPS_LINE = silent("it skips the line, so the event is lost")
+
+
+class SseParser:
+    def __init__(self, first_line: int = 1) -> None:
+        self._buffer = LineBuffer()
+        self._line = first_line
+        self._seen_cr = False
+        self._after_cr = False
+        self._out: list[Batch | Flaw] = []
+        self._frames: list[bytes] = []
+        self._lines: list[int] = []
+        # The event that is being read.
+        self._data: list[bytes] = []
+        self._with_strays: list[bytes] = []  # its data lines, and those that lack the prefix
+        self._start = 0
+        self._size = 0
+        self._glued = False
+
+    def feed(self, chunk: bytes) -> Iterator[Batch | Flaw]:
+        if self._after_cr:
+            chunk = chunk.removeprefix(b"\n")
+        self._after_cr = chunk.endswith(b"\r")
+        if b"\r" in chunk:
+            if not self._seen_cr:
+                self._seen_cr = True
+                first = chunk.index(b"\r")
+                yield from self._parse(
+                    self._buffer.complete(self._buffer.rest() + chunk[:first], self._line)
+                )
+                chunk = chunk[first:]
+                yield Flaw(transport.CARRIAGE_RETURNS, "lines end in CR or CRLF", line=self._line)
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield from self._parse(self._buffer.complete(chunk, self._line, at_blank=True))
+
+    def finish(self) -> Iterator[Batch | Flaw]:
+        rest = self._buffer.rest()
+        yield from self._parse(rest if rest.endswith(b"\n") or not rest else rest + b"\n")
+        last = b"".join(self._data)
+        if self._data and not is_json(last):
+            cause = diagnose(last.decode(errors="replace")).cause
+            if cause in ("cut-off", "empty") and not is_json(b"".join(self._with_strays)):
+                fix = "look for a crash or a timeout in mid-write, or a recording that was cut"
+                message = "the stream ends in the middle of an event"
+                yield Flaw(
+                    transport.MALFORMED_SSE, message, "cut-off", self._start, last, fix, None, True
+                )
+                return
+        self._end_event()
+        yield from self._drain()
+
+    def _parse(self, block: bytes) -> list[Batch | Flaw]:
+        lines = BytesIO(block).readlines()
+        regular = None if self._data else _regular_events(lines, self._line, block)
+        if regular is None:
+            self._read_lines(lines)
+        self._line += len(lines)
+        return [regular] if regular else self._drain()
+
+    def _read_lines(self, lines: list[bytes]) -> None:
+        data = self._data
+        for number, line in enumerate(lines, self._line):
+            if line == _BLANK:
+                if data:
+                    self._end_event()
+                    self._glued = False
+            elif line.startswith(b"data:"):
+                value = line[6:] if line[5] == _SPACE else line[5:]
+                if data:
+                    self._more_data(value, number)
+                else:
+                    data.append(value)
+                    self._start = number
+            elif not line.startswith(_IGNORED_FIELDS):
+                self._stray(line, number)
+
+    def _more_data(self, value: bytes, number: int) -> None:
+        if value.strip() and self._is_complete():
+            self._end_event()
+            if not self._glued:
+                self._flaw("no blank line comes before this event", "no-blank-line", number, value)
+            self._glued = True
+            self._start = number
+        else:
+            self._continue_event(value)
+        self._data.append(value)
+
+    def _stray(self, line: bytes, number: int) -> None:
+        """A line that SSE would ignore as an unknown field, but that may be part of an event."""
+        if self._data and not self._is_complete():
+            self._continue_event(line)
+        elif prefix := _UNPREFIXED_JSON.match(line):
+            self._end_event()
+            message = "JSON stands on a line that does not begin with `data:`"
+            self._flaw(message, "no-prefix", number, line, _SKIPS_LINE)
+            self._data.append(line[prefix.end() :])
+            self._start = number
+            self._glued = True
+
+    def _is_complete(self) -> bool:
+        return not self._with_strays and is_json(self._data[0])
+
+    def _continue_event(self, line: bytes) -> None:
+        if not self._with_strays:
+            self._with_strays.append(self._data[0])
+            self._size = len(self._data[0])
+        self._with_strays.append(line)
+        self._size += len(line) + 8  # a list entry costs memory even when the line is empty
+        require_event_size(self._size, self._start)
+
+    def _end_event(self) -> None:
+        if not self._data:
+            return
+        frame = b"".join(self._data)
+        if self._with_strays:
+            whole = b"".join(self._with_strays)
+            if len(whole) > len(frame) and not is_json(frame) and is_json(whole):
+                message = "the event's JSON goes on over lines that do not begin with `data:`"
+                self._flaw(message, "unprefixed-lines", self._start, whole)
+                frame = whole
+            self._with_strays.clear()
+        self._data.clear()
+        self._frames.append(frame)
+        self._lines.append(self._start)
+
+    def _flaw(
+        self, message: str, cause: str, line: int, text: bytes, client: Client | None = None
+    ) -> None:
+        self._end_batch()
+        self._out.append(Flaw(transport.MALFORMED_SSE, message, cause, line, text, client=client))
+
+    def _end_batch(self) -> None:
+        if self._frames:
+            self._out.append(Batch(self._frames, self._lines, b"".join(self._frames)))
+            self._frames, self._lines = [], []
+
+    def _drain(self) -> list[Batch | Flaw]:
+        self._end_batch()
+        out, self._out = self._out, []
+        return out
+
+
+def _regular_events(lines: list[bytes], first_line: int, block: bytes) -> Batch | None:
+    """The events, if all have the layout of the first. Each column of lines is tested at once."""
+    if lines[-1:] != [_BLANK]:
+        return None
+    height = lines.index(_BLANK) + 1
+    count, surplus = divmod(len(lines), height)
+    if surplus or lines[height - 1 :: height].count(_BLANK) != count:
+        return None
+    batch = None
+    for row in range(height - 1):
+        column = lines[row::height]
+        if batch is None and column[0].startswith(b"data:"):
+            prefix = b"data: " if column[0][5] == _SPACE else b"data:"
+            frames = [*map(bytes.removeprefix, column, repeat(prefix))]
+            whole = len(block) - count if height == 2 else sum(map(len, column))
+            if sum(map(len, frames)) != whole - len(prefix) * count:
+                return None
+            batch = Batch(frames, range(first_line + row, first_line + len(lines), height), block)
+        elif not all(map(bytes.startswith, column, repeat(_IGNORED_FIELDS))):
+            return None
+    return batch
