@@ -1,0 +1,45 @@
+"""Which rules a check could not evaluate, and which features it saw."""
+
+from collections.abc import Container
+
+from agui_check.options import FEATURES, INFERABLE_FEATURES, Options
+from agui_check.result import Skipped
+from agui_check.rules import RULES
+from agui_check.rules.model import Need
+from agui_check.rules.state import PATCH_FAILED
+
+_REASONS: dict[Need, str] = {
+    "request": "needs the request (--input)",
+    "headers": "needs a response's headers",
+    "timing": "needs a live response",
+    "ending": "needs a live response",
+    "sse": "the source is not SSE",
+    "protobuf": "the source is not protobuf",
+    "feature": "needs --features shared-state",
+    "thread": "needs the thread's previous exchange",
+    "probe": "needs `agui-check probe`",
+    "model": "needs `agui-check probe --model-port`",
+}
+
+
+def skipped_rules(
+    evidence: Container[str | None], options: Options, *, unknown_state: bool = False
+) -> list[Skipped]:
+    skipped = []
+    for rule in RULES.values():
+        if options.rules.get(rule.id) == "off":
+            skipped.append(Skipped(rule.id, "turned off"))
+        elif rule.needs and rule.needs not in evidence:
+            skipped.append(Skipped(rule.id, _REASONS[rule.needs]))
+        elif rule is PATCH_FAILED and unknown_state:
+            skipped.append(
+                Skipped(rule.id, "some deltas patch a state that is not known (--input)")
+            )
+    return skipped
+
+
+def feature_matrix(exercised: Container[str]) -> dict[str, str]:
+    matrix = dict.fromkeys(FEATURES, "not-inferable")
+    for feature in INFERABLE_FEATURES:
+        matrix[feature] = "exercised" if feature in exercised else "not-exercised"
+    return matrix

@@ -1,0 +1,88 @@
+"""Where in the stream the checker is, worked out only when somebody asks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from agui_check.result import END_OF_STREAM
+from agui_check.schema.values import Peek
+from agui_check.untrusted import clip
+
+# An event's index and line in one number, which is never 0. A thread keeps one for each id, and
+# a tuple of two would take three times the memory.
+Place = int
+
+_LINE_UNIT = 1 << 40
+
+_EXCERPT_BYTES = 160
+_EXCERPT_CHARACTERS = 110
+_TYPE = re.compile(rb"""["']type["']\s*:\s*["'](\w+)""")
+_peek = msgspec.json.Decoder(Peek).decode
+
+
+def place_at(index: int, line: int) -> Place:
+    return line * _LINE_UNIT + index + 2
+
+
+def index_and_line(place: Place) -> tuple[int, int | None]:
+    line, index = divmod(place - 1, _LINE_UNIT)
+    return index - 1, line or None
+
+
+class Cursor:
+    """Reads the position off the iterator that the checker consumes, so counting costs nothing."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.ended = False
+        self._excerpts: dict[int, bytes] = {}
+        self.load((), ())
+
+    def load(self, frames: Sequence[bytes], lines: Sequence[int]) -> Iterator[bytes]:
+        self._frames = frames
+        self._lines = lines
+        self.count += len(frames)
+        unread: Any = iter(frames)
+        self._count_unread = unread.__length_hint__
+        return unread  # type: ignore[no-any-return]
+
+    @property
+    def frame(self) -> bytes:
+        offset: int = -1 - self._count_unread()
+        return self._frames[offset]
+
+    def mark(self) -> Place:
+        """The current event's place, which can be quoted until the next run starts."""
+        offset = ~self._count_unread()
+        if self.ended:
+            return place_at(END_OF_STREAM, self._lines[-1] if self._lines else 0)
+        place: Place = self._lines[offset] * _LINE_UNIT + (self.count + offset + 2)
+        self._excerpts[place] = self._frames[offset][:_EXCERPT_BYTES]
+        return place
+
+    def forget_excerpts(self) -> None:
+        self._excerpts.clear()
+
+    def excerpt(self, place: Place) -> str | None:
+        start = self._excerpts.get(place)
+        return None if start is None else excerpt_of(start)
+
+    def event_type(self) -> str | None:
+        if self.ended:
+            return None
+        try:
+            declared = _peek(self.frame).type
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            match = _TYPE.search(self.frame)
+            declared = match and match[1].decode()
+        return clip(declared) if isinstance(declared, str) else None
+
+
+def excerpt_of(frame: bytes) -> str:
+    start = frame[:_EXCERPT_BYTES]
+    text = " ".join(part.strip() for part in start.decode(errors="replace").strip().split("\n"))
+    if len(start.rstrip(b"\n")) == _EXCERPT_BYTES:
+        return text[:_EXCERPT_CHARACTERS].rstrip("\ufffd") + "…"
+    return clip(text, _EXCERPT_CHARACTERS)

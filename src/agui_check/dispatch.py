@@ -1,0 +1,101 @@
+"""From frames to handlers: the loop that every event goes through."""
+
+from collections.abc import Sequence
+
+from msgspec import UNSET
+
+from agui_check.cursor import Cursor
+from agui_check.findings import Findings
+from agui_check.limits import CLIENT_BUFFER
+from agui_check.protocol.runs import Runs
+from agui_check.rules import transport
+from agui_check.schema.decoder import UNDECODABLE, EventDecoder
+from agui_check.schema.events import Event
+from agui_check.schema.faults import Fault
+
+_PREFIX_LENGTH = len("data: ")
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+class Dispatcher:
+    def __init__(self, runs: Runs, findings: Findings, cursor: Cursor) -> None:
+        self.saw_timestamp = False
+        self._runs = runs
+        self._findings = findings
+        self._cursor = cursor
+        self._decoder = EventDecoder(self._add_variant)
+
+    def check(self, frames: Sequence[bytes], lines: Sequence[int], block: bytes) -> None:
+        if len(block) < CLIENT_BUFFER - _PREFIX_LENGTH and (block.isascii() or _is_utf8(block)):
+            self._check_frames(frames, lines)
+            return
+        for frame, line in zip(frames, lines, strict=True):
+            text = frame.decode(errors="replace")
+            self._check_frames((text.encode(),), (line,))
+            self._check_bytes(frame, text)
+
+    def _check_frames(self, frames: Sequence[bytes], lines: Sequence[int]) -> None:
+        unread = self._cursor.load(frames, lines)
+        handlers, absent = self._runs.handlers, UNSET
+        stamped = self.saw_timestamp
+        while True:
+            try:
+                for event in map(self._decoder.decode, unread):
+                    handlers[type(event)](event)
+                    if not stamped and event.timestamp is not absent:
+                        stamped = self.saw_timestamp = True
+                return
+            except UNDECODABLE as error:
+                if error.__traceback__ and error.__traceback__.tb_next:
+                    raise  # it came from inside a handler, so it is a bug of ours
+            self._check_irregular(self._cursor.frame)
+
+    def _check_irregular(self, frame: bytes) -> None:
+        if event := self._decoder.decode_known(frame):
+            self._runs.handlers[type(event)](event)
+            self.saw_timestamp |= event.timestamp is not UNSET
+            return
+        # Most streams never get here, and so never pay for these imports.
+        from agui_check.protocol.damage import handle_reading
+        from agui_check.schema.explain import explain
+
+        readings = explain(frame)
+        for reading in readings:
+            # A newer version's unknown type may be a real one, which a client drops.
+            if reading.event and not (reading.guessed and self._findings.newer):
+                handle_reading(reading, reading.event, self._runs, self._findings)
+                self.saw_timestamp |= reading.event.timestamp is not UNSET
+                self.saw_timestamp |= "timestamp" in reading.damaged
+            for fault in reading.faults:
+                self._findings.add_fault(fault)
+        last = readings[-1]
+        if len(readings) == 1 and last.event:
+            self._decoder.learn(last)
+        elif not last.event and not last.faults[0].additive:
+            self._runs.lost_opening = True
+
+    def _add_variant(self, variant: type[Event], base: type[Event], faults: list[Fault]) -> None:
+        handlers, report = self._runs.handlers, self._findings.add_recurring
+
+        def handle(event: Event) -> None:
+            handlers[base](event)
+            report(faults)
+
+        handlers[variant] = handle
+
+    def _check_bytes(self, frame: bytes, text: str) -> None:
+        if not _is_utf8(frame):
+            message = "the event holds bytes that are not UTF-8"
+            self._findings.add(transport.INVALID_UNICODE, message, cause="encoding")
+        if len(frame) > CLIENT_BUFFER - _PREFIX_LENGTH:
+            length = len(text.strip().encode("utf-16-le")) // 2 + _PREFIX_LENGTH
+            if length > CLIENT_BUFFER:
+                message = f"the frame has {length:,} characters; the client takes {CLIENT_BUFFER:,}"
+                self._findings.add(transport.TOO_LARGE, message)

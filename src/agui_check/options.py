@@ -1,0 +1,78 @@
+"""The settings of a check, validated once for every interface."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from agui_check.errors import OptionError
+from agui_check.rules import RULES
+from agui_check.rules.model import EDITIONS, Edition, Level, Rule
+from agui_check.untrusted import quote
+
+INFERABLE_FEATURES = (
+    "agentic-chat",
+    "backend-tool-rendering",
+    "human-in-the-loop",
+    "shared-state",
+    "predictive-state-updates",
+)
+FEATURES = (*INFERABLE_FEATURES, "agentic-generative-ui", "tool-based-generative-ui")
+LEVELS = ("error", "warning", "info", "off")
+THRESHOLDS = ("error", "warning", "none")
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    spec: Edition | None = None
+    rules: dict[str, Level] = {}
+    features: frozenset[str] = frozenset()
+    fail_on: Literal["error", "warning", "none"] = "error"
+    max_warnings: Annotated[int, Meta(ge=0)] | None = None
+    max_findings: Annotated[int, Meta(ge=0)] = 1000
+    keepalive: Annotated[float, Meta(gt=0)] = 30.0
+    baseline: frozenset[str] = frozenset()  # the kinds of finding that are accepted
+    accept_all: bool = False  # accept every kind, in order to write a baseline
+    secrets: frozenset[str] = frozenset()
+
+
+def rule_named(rule_id: str) -> Rule:
+    rule = RULES.get(rule_id.strip().upper())
+    if rule is None:
+        raise OptionError(f"unknown rule {quote(rule_id)}; `agui-check rules` lists them")
+    return rule
+
+
+def require_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise OptionError(f"unknown {what} {quote(value)}; choose from {', '.join(choices)}")
+
+
+def configure(
+    options: Options | None = None,
+    *,
+    rules: Mapping[str, str] | None = None,
+    off: Iterable[str] = (),
+    **settings: Any,
+) -> Options:
+    """`options`, or the defaults, changed by settings as a user spells them."""
+    base = options or Options()
+    if not (rules or off or settings):
+        return base
+    levels: dict[str, str] = dict(base.rules)
+    silenced = dict.fromkeys([off] if isinstance(off, str) else off, "off")
+    for rule_id, level in {**(rules or {}), **silenced}.items():
+        require_choice("severity", level, LEVELS)
+        levels[rule_named(rule_id).id] = level
+    for name in settings:
+        require_choice("option", name, Options.__struct_fields__)
+    if settings.get("spec") is not None:
+        require_choice("spec edition", settings["spec"], EDITIONS)
+    try:
+        merged = msgspec.structs.asdict(base) | settings | {"rules": levels}
+        configured = msgspec.convert(merged, Options)
+    except msgspec.ValidationError as error:
+        raise OptionError(f"bad option: {error}") from None
+    for feature in configured.features:
+        require_choice("feature", feature, FEATURES)
+    return configured

@@ -1,0 +1,1 @@
+"""The state machines that judge each event against the conversation so far."""

@@ -1,0 +1,66 @@
+"""What the state machines share: the thread's history, the request, and the open run."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import UNSET, Struct
+
+from agui_check.cursor import Cursor, Place
+from agui_check.findings import Findings
+from agui_check.schema.events import Event
+from agui_check.schema.values import Absent, Tag
+from agui_check.untrusted import quote
+
+# A handler returns the streamed item that its event belongs to, if there is one.
+Handlers = dict[type[Event], Callable[[Any], Any]]
+
+
+class HeldMessage(Struct, gc=False):
+    role: str
+    owner: Tag
+    place: Place | None  # None if it came in the request
+    name: str | Absent = UNSET
+    answers: str | None = None  # a tool message's toolCallId
+    implied: bool = False  # known only as the parent of a tool call
+
+
+class HeldCall(Struct, gc=False):
+    name: str | Absent
+    parent: str | Absent
+    owner: Tag
+    place: Place | None
+    answered: bool = False
+    answer: Place | None = None
+
+
+class Context:
+    """Containers here are cleared and never replaced, since the machines keep references."""
+
+    def __init__(self, findings: Findings, cursor: Cursor) -> None:
+        self.findings = findings
+        self.report = findings.add
+        self.cursor = cursor
+        self.features: set[str] = set()
+        # The thread: what a client holds.
+        self.messages: dict[str, HeldMessage] = {}
+        self.calls: dict[str, HeldCall] = {}
+        # The request.
+        self.has_request = False
+        self.frontend_tools: set[str] = set()
+        self.sent_texts: dict[str, object] = {}
+        self.sent_arguments: dict[str, str] = {}
+        # The run. Like the official client, it has one table of owners for each kind of id.
+        self.message_owners: dict[str, Tag] = {}
+        self.call_owners: dict[str, Tag] = {}
+        self.reasoning_owners: dict[str, Tag] = {}
+        self.has_output = False  # beside streamed items: a result, state or an activity
+
+    def begin_run(self) -> None:
+        self.message_owners.clear()
+        self.call_owners.clear()
+        self.reasoning_owners.clear()
+        self.has_output = False
+
+
+def name_owner(tag: Tag) -> str:
+    return "the main agent" if tag is UNSET else f"subagent {quote(tag)}"

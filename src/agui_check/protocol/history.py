@@ -1,0 +1,154 @@
+"""Whole lists of messages: the request's, and MESSAGES_SNAPSHOT."""
+
+from msgspec import UNSET
+
+from agui_check.cursor import Place
+from agui_check.protocol.activities import Activities
+from agui_check.protocol.context import Context, HeldCall, HeldMessage
+from agui_check.protocol.items import Tracker
+from agui_check.protocol.lanes import Lanes
+from agui_check.protocol.toolcalls import ToolCalls
+from agui_check.rules import state, text, toolcall
+from agui_check.schema import events
+from agui_check.schema.events import type_of
+from agui_check.schema.messages import (
+    ActivityMessage,
+    AssistantMessage,
+    Message,
+    RunAgentInput,
+    ToolMessage,
+)
+from agui_check.untrusted import quote
+
+CLIENT_ONLY_ROLES = frozenset({"activity", "reasoning"})
+_ROLES = {kind: type_of(kind) for kind in Message.__args__}
+
+
+class History:
+    def __init__(
+        self,
+        context: Context,
+        lanes: Lanes,
+        texts: Tracker,
+        reasoning: tuple[Tracker, Tracker],
+        calls: ToolCalls,
+        activities: Activities,
+    ) -> None:
+        self._context = context
+        self._lanes = lanes
+        self._texts = texts
+        self._reasoning = reasoning
+        self._calls = calls
+        self._activities = activities
+
+    def take_request(self, request: RunAgentInput, place: Place | None = None) -> None:
+        context = self._context
+        context.has_request = True
+        context.frontend_tools = {tool.name for tool in request.tools or ()}
+        for message in request.messages:
+            if message.id not in context.messages:
+                self._hold(message, place)
+            context.sent_texts[message.id] = message.content
+            if isinstance(message, AssistantMessage):
+                for call in message.tool_calls or ():
+                    context.sent_arguments[call.id] = call.function.arguments
+
+    def take_owners(self, messages: list[Message]) -> None:
+        for message in messages:
+            role = _ROLES[type(message)]
+            if role == "activity":
+                self._activities.owners[message.id] = message.owner
+            for tracker in self._reasoning if role == "reasoning" else ():
+                tracker.reassign(message.id, message.owner)
+            if role not in CLIENT_ONLY_ROLES:
+                self._texts.reassign(message.id, message.owner)
+            if isinstance(message, AssistantMessage):
+                for call in message.tool_calls or ():
+                    self._calls.tracker.reassign(call.id, message.owner)
+
+    def snapshot(self, event: events.MessagesSnapshot) -> None:
+        context, messages = self._context, event.messages
+        self._lanes.close_all(event)
+        context.has_output = True
+        listed = {message.id for message in messages}
+        if len(listed) < len(messages):
+            self._report_duplicates(messages)
+        if omitted := context.messages.keys() - listed:
+            self._drop(omitted, messages)
+        here = context.cursor.mark()
+        for position, message in enumerate(messages):
+            if isinstance(message, ToolMessage) and context.frontend_tools:
+                self._check_fabricated(message, position)
+            self._hold(message, here)
+        self.take_owners(messages)
+
+    def forget(self) -> None:
+        context = self._context
+        for table in context.messages, context.calls, context.sent_texts, context.sent_arguments:
+            table.clear()
+        self._activities.held.clear()
+
+    def _hold(self, message: Message, place: Place | None) -> None:
+        context, owner = self._context, message.owner
+        role = _ROLES[type(message)]
+        held = HeldMessage(role, owner, place, getattr(message, "name", UNSET))
+        context.messages[message.id] = held
+        if isinstance(message, ActivityMessage):
+            self._activities.hold(message.id, message.content, owner, place)
+            return
+        self._activities.held.pop(message.id, None)
+        if isinstance(message, AssistantMessage):
+            for call in message.tool_calls or ():
+                if known := context.calls.get(call.id):
+                    known.name, known.parent, known.owner = call.function.name, message.id, owner
+                else:
+                    context.calls[call.id] = HeldCall(call.function.name, message.id, owner, place)
+        elif isinstance(message, ToolMessage):
+            held.answers = message.tool_call_id
+            # A snapshot may well come before the result that it already lists.
+            if place is None and (answered := context.calls.get(message.tool_call_id)):
+                answered.answered = True
+
+    def _report_duplicates(self, messages: list[Message]) -> None:
+        seen = set()
+        for position, message in enumerate(messages):
+            if message.id in seen:
+                problem = f"the snapshot has two messages with the id {quote(message.id)}"
+                self._context.report(text.ID_CLASH, problem, f"/messages/{position}/id")
+            seen.add(message.id)
+
+    def _check_fabricated(self, message: ToolMessage, position: int) -> None:
+        call_id = message.tool_call_id
+        call = self._context.calls.get(call_id)
+        if call and not call.answered and self._calls.is_frontend(call_id):
+            call.answered, call.answer = True, self._context.cursor.mark()
+            self._context.report(
+                toolcall.FRONTEND_ANSWERED,
+                f"{quote(call.name)} is the application's tool, yet the snapshot answers it",
+                f"/messages/{position}",
+                related=(call.place, "called here"),
+            )
+
+    def _drop(self, omitted: set[str], messages: list[Message]) -> None:
+        held = self._context.messages
+        spared = CLIENT_ONLY_ROLES.difference(_ROLES[type(message)] for message in messages)
+        gone = [id for id in omitted if held[id].role not in spared]
+        shown = [id for id in gone if not held[id].implied and not id.startswith("\0")]
+        if shown:
+            first = min(shown, key=lambda id: (held[id].place or 0, id))
+            self._report_dropped(first, len(shown) - 1, messages)
+        for message_id in gone:
+            del held[message_id]
+            self._activities.held.pop(message_id, None)
+
+    def _report_dropped(self, message_id: str, others: int, messages: list[Message]) -> None:
+        held = self._context.messages
+        role = held[message_id].role
+        problem = f"the snapshot drops {role} message {quote(message_id)}"
+        if others:
+            problem += f" and {others} more"
+        arrivals = [m.id for m in messages if m.id not in held and _ROLES[type(m)] == role]
+        if arrivals:
+            problem += f"; it probably comes back under the new id {quote(arrivals[-1])}"
+        related = held[message_id].place, "sent here"
+        self._context.report(state.SNAPSHOT_DROPS_MESSAGE, problem, "/messages", related=related)

@@ -1,0 +1,91 @@
+"""The thread's list of messages: what an id stands for, and what may be said again."""
+
+from msgspec import UNSET
+
+from agui_check.protocol.context import Context, HeldMessage, name_owner
+from agui_check.protocol.families import TEXT
+from agui_check.protocol.items import Item
+from agui_check.rules import text
+from agui_check.rules.model import warns
+from agui_check.untrusted import quote
+
+_KINDS = {"reasoning": "a reasoning message", "tool": "a tool result", "activity": "an activity"}
+
+
+def kind_of(role: str) -> str:
+    return _KINDS.get(role, "a text message")
+
+
+def report_clash(context: Context, message_id: str, held: HeldMessage, role: str) -> None:
+    again = "another" if held.role == role else kind_of(role)
+    context.report(
+        text.ID_CLASH,
+        f"messageId {quote(message_id)} already names {kind_of(held.role)}, and now {again}",
+        "/messageId",
+        cause=held.role,
+        related=(held.place, "first used here"),
+        client=warns("drops the text") if held.role == "activity" and role != "tool" else None,
+    )
+
+
+def report_restreamed(context: Context, description: str, item: Item | None = None) -> None:
+    context.report(
+        text.HISTORY_RESTREAMED,
+        f"{description} came in the request, and is sent again unchanged",
+        related=(item.place if item else None, "started again here"),
+    )
+
+
+class StreamedMessages:
+    """The rules for text and reasoning messages, beyond opening and closing."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def opened(self, item: Item, earlier: Item | None) -> None:
+        context = self._context
+        role, name = "reasoning", UNSET
+        if item.tracker.family is TEXT:
+            role, name = item.traits or (UNSET, UNSET)
+            role = role or "assistant"
+        held = context.messages.get(item.id)
+        if held is None or (held.implied and role == held.role):
+            context.messages[item.id] = HeldMessage(role, item.owner, item.place, name)
+        elif item.traits is None:
+            return
+        elif kind_of(held.role) != kind_of(role):
+            if not earlier:
+                report_clash(context, item.id, held, role)
+        else:
+            self._reopened(item, earlier, held, HeldMessage(role, item.lane, None, name))
+
+    def resumed(self, item: Item) -> None:
+        pass
+
+    def closed(self, item: Item) -> None:
+        streamed = "".join(item.parts or ())
+        if streamed and streamed == self._context.sent_texts.get(item.id):
+            report_restreamed(self._context, item.tracker.describe(item.id), item)
+        item.parts = None
+
+    def _reopened(
+        self, item: Item, earlier: Item | None, held: HeldMessage, stated: HeldMessage
+    ) -> None:
+        context = self._context
+        subject = item.tracker.describe(item.id)
+        related = held.place, "first started here"
+        if item.id in context.sent_texts:
+            item.parts = []
+        if earlier and item.tracker.family is TEXT:
+            message = f"{subject} was ended earlier in this run, and is started again"
+            context.report(text.REOPENED, message, "/messageId", related=related)
+        if stated.role != held.role:
+            field, was, now = "role", quote(held.role), quote(stated.role)
+        elif stated.name not in (UNSET, held.name):
+            field, was, now = "name", quote(held.name) if held.name else "none", quote(stated.name)
+        elif stated.owner not in (UNSET, held.owner) and not item.misattributed:
+            field, was, now = "subagentRunId", name_owner(held.owner), quote(stated.owner)
+        else:
+            return
+        message = f"{subject} is reopened with {field} {now}; at first it had {was}"
+        context.report(text.REOPENED_DIFFERENTLY, message, f"/{field}", related=related)

@@ -1,0 +1,90 @@
+"""What a terminal event claims: its outcome and its token usage."""
+
+from msgspec import UNSET
+
+from agui_check.protocol.context import Context
+from agui_check.protocol.toolcalls import ToolCalls
+from agui_check.rules import lifecycle, toolcall
+from agui_check.schema import events
+from agui_check.untrusted import quote
+
+
+def _listing(ids: list[str]) -> str:
+    more = f" and {len(ids) - 3} more" if len(ids) > 3 else ""
+    return ", ".join(map(quote, ids[:3])) + more
+
+
+def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None:
+    unanswered = calls.unanswered()
+    if not listed:
+        if unanswered:
+            context.report(
+                toolcall.PENDING_NOT_NAMED,
+                f"the run leaves {_listing(unanswered)} unanswered, with no pendingToolCallIds",
+                "/outcome",
+                related=(context.calls[unanswered[0]].place, "called here"),
+            )
+    elif sorted(listed) != sorted(unanswered):
+        problems = []
+        if missing := sorted(set(unanswered).difference(listed)):
+            problems.append(f"leaves out the unanswered {_listing(missing)}")
+        if extra := sorted(set(listed).difference(unanswered)):
+            problems.append(f"names {_listing(extra)}, which this run answered or never started")
+        message = "pendingToolCallIds " + (", and ".join(problems) or "names a call twice")
+        context.report(toolcall.PENDING_MISMATCH, message, "/outcome/pendingToolCallIds")
+
+
+def check_interrupts(
+    context: Context, calls: ToolCalls, interrupts: list[events.Interrupt]
+) -> None:
+    seen = set()
+    named = {}
+    for position, interrupt in enumerate(interrupts):
+        pointer = f"/outcome/interrupts/{position}"
+        if interrupt.id in seen:
+            message = f"two interrupts have the id {quote(interrupt.id)}"
+            context.report(lifecycle.DUPLICATE_INTERRUPT, message, f"{pointer}/id")
+        seen.add(interrupt.id)
+        if (call_id := interrupt.tool_call_id) is not UNSET:
+            named[call_id] = f"{pointer}/toolCallId"
+            if call_id not in context.calls:
+                message = f"the interrupt is about tool call {quote(call_id)}, which is not known"
+                context.report(lifecycle.INTERRUPT_UNKNOWN_REFERENCE, message, named[call_id])
+    for call_id in filter(calls.is_frontend, calls.unanswered()):
+        call = context.calls[call_id]
+        context.report(
+            toolcall.FRONTEND_INTERRUPT,
+            f"the run calls the application's tool {quote(call.name)}, and ends as an interrupt",
+            named.get(call_id, "/outcome"),
+            related=(call.place, "called here"),
+            severity=None if call_id in named else "info",
+        )
+
+
+def check_usage(context: Context, entries: list[events.TokenUsage]) -> None:
+    for position, usage in enumerate(entries):
+        if found := _usage_problem(usage):
+            context.report(lifecycle.USAGE_MISMATCH, found[1], f"/usage/{position}/{found[0]}")
+
+
+def _usage_problem(usage: events.TokenUsage) -> tuple[str, str] | None:
+    """The field at fault and why. An absent count is unknown, not zero."""
+    given, produced, total = usage.input_tokens, usage.output_tokens, usage.total_tokens
+    cached = (usage.cached_input_tokens or 0) + (usage.cache_write_input_tokens or 0)
+    reasoning = usage.reasoning_tokens or 0
+    if given is not UNSET and cached > given:
+        field = "cachedInputTokens" if usage.cached_input_tokens else "cacheWriteInputTokens"
+        return field, f"{cached} cached tokens are more than all {given} input tokens"
+    if produced is not UNSET and reasoning > produced:
+        return (
+            "reasoningTokens",
+            f"{reasoning} reasoning tokens are more than all {produced} output tokens",
+        )
+    if total is UNSET:
+        return None
+    least = (given or cached) + (produced or reasoning)
+    if given is not UNSET and produced is not UNSET and total != least:
+        return "totalTokens", f"totalTokens is {total}, but input plus output is {least}"
+    if total < least:
+        return "totalTokens", f"totalTokens is {total}, but its parts come to {least}"
+    return None

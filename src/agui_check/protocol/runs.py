@@ -1,0 +1,174 @@
+"""The run lifecycle. It decides which handlers are in force, so the others never ask."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from msgspec import UNSET
+
+from agui_check.cursor import Place
+from agui_check.protocol.contents import RunContents
+from agui_check.protocol.context import Context, Handlers
+from agui_check.protocol.identity import Identity
+from agui_check.protocol.items import Item
+from agui_check.protocol.outcomes import check_usage
+from agui_check.rules import lifecycle
+from agui_check.rules.model import Edition, Rule, silent
+from agui_check.schema import events
+from agui_check.schema.events import Event, type_of
+from agui_check.schema.messages import RunAgentInput
+from agui_check.untrusted import clip
+
+Phase = Literal["before", "open", "finished", "failed"]
+# It is told each event that a client would act on, and the item that the event belongs to.
+Observer = Callable[[Event, Item | None], None]
+
+_MOST_RUN_ERRORS = 10
+
+
+class Runs:
+    def __init__(
+        self, context: Context, spec: Edition | None, request: RunAgentInput | None
+    ) -> None:
+        self.phase: Phase = "before"
+        self.contents = RunContents(context)
+        self.identity = Identity(context, spec, request)
+        self.errors: list[str] = []
+        self.interrupts: list[events.Interrupt] | None = None  # left by the last finished run
+        self.lost_opening = False  # an unreadable event came first, and may have been RUN_STARTED
+        self._context = context
+        self._has_request = request is not None
+        self._boundary: Place | None = None  # the latest start or end of a run
+        self._announced = False
+        self._nested = False
+        self._strays_reported: set[Rule] = set()
+        self._inside = self.contents.handlers()
+        self._outside: Handlers = dict.fromkeys(self._inside, self._outside_run)
+        self.handlers: Handlers = self._outside | {
+            events.RunStarted: self._start,
+            events.RunFinished: self._finish,
+            events.RunError: self._fail,
+        }
+        if request:
+            self.contents.history.take_request(request)
+            self.contents.state.start_from({} if request.state is UNSET else request.state)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether a run has ended and no other is open."""
+        return self.phase in ("finished", "failed")
+
+    def observe(self, observer: Observer) -> None:
+        def observed(handler: Callable[[Any], Any]) -> Callable[[Any], Any]:
+            def handle(event: Event) -> Any:
+                item = handler(event)
+                observer(event, item)
+                return item
+
+            return handle
+
+        self._inside = {kind: observed(handler) for kind, handler in self._inside.items()}
+        for kind in events.RunStarted, events.RunFinished, events.RunError:
+            self.handlers[kind] = observed(self.handlers[kind])
+
+    def end_stream(self) -> None:
+        if self.phase == "open":
+            message = "the stream ends with neither RUN_FINISHED nor RUN_ERROR"
+            related = self._boundary, "the run started here"
+            self._context.report(lifecycle.RUN_UNTERMINATED, message, related=related)
+            self.contents.truncate()
+        self.identity.check_last_run(closed=self.phase != "open")
+
+    def _open(self) -> None:
+        self._context.cursor.forget_excerpts()
+        self._boundary = self._context.cursor.mark()
+        self.phase = "open"
+        self._announced = self._nested = False
+        self._strays_reported.clear()
+        self.handlers.update(self._inside)
+        self.contents.begin()
+
+    def _close(self, phase: Phase) -> None:
+        self.phase = phase
+        self._boundary = self._context.cursor.mark()
+        self.handlers.update(self._outside)
+        self._context.findings.end_run()
+
+    def _start(self, event: events.RunStarted) -> None:
+        if self.phase != "open":
+            self._open()
+        elif self._announced:
+            self._nested = True
+            self.identity.start_nested(event)
+            message = "RUN_STARTED comes while a run is still open"
+            related = self._boundary, "that run started here"
+            self._context.report(lifecycle.STARTED_TWICE, message, related=related)
+            return
+        self._announced = True
+        self.identity.declare_version(event)
+        history, state = self.contents.history, self.contents.state
+        if self.identity.start(event):
+            history.forget()
+            state.forget()
+        if echo := event.input:
+            history.take_owners(echo.messages)
+            if not self._has_request:
+                history.take_request(echo, self._boundary)
+                if echo.state is not UNSET or not state.known:
+                    state.start_from({} if echo.state is UNSET else echo.state)
+
+    def _finish(self, event: events.RunFinished) -> None:
+        if self.phase == "before":
+            self._open_unannounced(event)
+        if self.phase == "open":
+            self.identity.finish(event)
+            self.contents.finish(event)
+            check_usage(self._context, event.usage or [])
+            outcome = event.outcome
+            self.interrupts = outcome.interrupts if isinstance(outcome, events.Interrupted) else []
+            self._close("finished")
+        elif self.phase == "failed":
+            self._report_stray(lifecycle.BOTH_TERMINALS, "RUN_FINISHED comes after RUN_ERROR")
+        else:
+            self._outside_run(event)
+
+    def _fail(self, event: events.RunError) -> None:
+        if self.phase == "failed":
+            self._outside_run(event)
+            return
+        if self.phase == "open":
+            self.contents.fail(event)
+        elif self.phase == "finished" and self._context.findings.edition == "0.x":
+            self._report_stray(
+                lifecycle.BOTH_TERMINALS,
+                "RUN_ERROR comes after RUN_FINISHED, which only 1.0 allows",
+                help="send one terminal event, or declare protocolVersion 1.0",
+                client=silent("it takes the run as failed"),
+            )
+        check_usage(self._context, event.usage or [])
+        if len(self.errors) < _MOST_RUN_ERRORS:
+            self.errors.append(self._context.findings.show(clip(event.message, 500)))
+        self._close("failed")
+
+    def _outside_run(self, event: Event) -> Item | None:
+        if self.phase == "before":
+            self._open_unannounced(event)
+            return self.handlers[events.EVENTS[type_of(type(event))]](event)  # type: ignore[no-any-return]
+        terminal = "RUN_FINISHED" if self.phase == "finished" else "RUN_ERROR"
+        self._report_stray(
+            lifecycle.AFTER_TERMINAL, f"{type_of(type(event))} comes after {terminal}"
+        )
+        return None
+
+    def _open_unannounced(self, event: Event) -> None:
+        self._open()
+        self.identity.declare_version(None)
+        if not self.lost_opening:
+            message = f"the stream begins with {type_of(type(event))}, not RUN_STARTED"
+            self._context.report(lifecycle.NO_RUN_STARTED, message)
+
+    def _report_stray(self, rule: Rule, message: str, **details: Any) -> None:
+        # After a nested run has ended, what follows is the rest of the outer one.
+        if rule not in self._strays_reported and not self._nested:
+            self._strays_reported.add(rule)
+            related = self._boundary, "the run ended here"
+            self._context.report(rule, message, related=related, **details)

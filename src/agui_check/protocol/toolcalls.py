@@ -1,0 +1,226 @@
+"""Tool calls, beyond opening and closing: their parents, arguments and results."""
+
+from msgspec import UNSET
+
+from agui_check.cursor import Place
+from agui_check.protocol.context import Context, HeldCall, HeldMessage, name_owner
+from agui_check.protocol.families import CALL
+from agui_check.protocol.items import Item, Tracker
+from agui_check.protocol.lanes import Lanes
+from agui_check.protocol.messages import kind_of, report_clash, report_restreamed
+from agui_check.rules import subagent, toolcall
+from agui_check.rules.model import silent
+from agui_check.schema import events
+from agui_check.schema.jsontext import diagnose, is_json, loads
+from agui_check.untrusted import quote
+
+_MERGES = silent("the two calls merge into one")
+
+
+class ToolCalls:
+    def __init__(self, context: Context, lanes: Lanes, texts: Tracker) -> None:
+        self.tracker = Tracker(CALL, context, lanes, context.call_owners, self)
+        self.answered: set[str] = set()  # by a TOOL_CALL_RESULT of this run
+        self._context = context
+        self._lanes = lanes
+        self._texts = texts
+        # A verdict on arguments waits for the result or the run's end, as more may still come.
+        self._unparsed: dict[str, tuple[str, Place, Place, str | None]] = {}
+
+    def opened(self, item: Item, earlier: Item | None) -> None:
+        context = self._context
+        name, parent = item.traits or (UNSET, UNSET)
+        held = context.calls.get(item.id)
+        if parent is not UNSET:
+            self._check_parent(item, parent, is_new=held is None)
+        if held is None:
+            context.calls[item.id] = HeldCall(name, parent, item.owner, item.place)
+        elif item.traits:
+            self._reopened(item, earlier, held)
+        if earlier:
+            item.parts = earlier.parts
+            self.resumed(item)
+        elif item.traits:
+            item.parts = []
+
+    def resumed(self, item: Item) -> None:
+        self._unparsed.pop(item.id, None)
+
+    def closed(self, item: Item) -> None:
+        if item.parts is None:
+            return
+        context = self._context
+        arguments = "".join(item.parts)
+        item.parts = [arguments]
+        sent = context.sent_arguments.get(item.id)
+        if sent is not None and _same_arguments(sent, arguments):
+            report_restreamed(context, self.tracker.describe(item.id), item)
+        elif (
+            arguments.strip()
+            and not is_json(arguments)
+            and not (sent and is_json(sent + arguments))
+        ):
+            cursor = context.cursor
+            self._unparsed[item.id] = arguments, cursor.mark(), item.place, cursor.event_type()
+
+    def result(self, event: events.ToolCallResult) -> None:
+        context, call_id = self._context, event.id
+        if event.owner not in self._lanes.settled:
+            self._lanes.attend(event)
+        context.has_output = True
+        if call_id in self._unparsed:
+            self._report_arguments(call_id)
+        here = context.cursor.mark()
+        held = context.messages.get(event.message_id)
+        restated = False
+        if held is None:
+            result = HeldMessage("tool", event.owner, here, UNSET, call_id)
+            context.messages[event.message_id] = result
+            context.message_owners[event.message_id] = event.owner
+        elif held.answers != call_id:
+            report_clash(context, event.message_id, held, "tool")
+        elif restated := context.sent_texts.get(event.message_id) == event.content:
+            report_restreamed(context, f"tool message {quote(event.message_id)}")
+        if held or self._texts.latest:
+            self._texts.reassign(event.message_id, event.owner)
+        call = context.calls.get(call_id)
+        if call is None:
+            self._report_unknown(call_id)
+            call = context.calls[call_id] = HeldCall(UNSET, UNSET, event.owner, None)
+        elif not restated and (
+            call.answered or context.frontend_tools or self.tracker.explicit or self.tracker.chunked
+        ):
+            self._check_answer(call_id, call)
+        call.answered = True
+        call.answer = here
+        self.answered.add(call_id)
+
+    def unanswered(self) -> list[str]:
+        """The calls that this run started and did not answer."""
+        started = self.tracker.latest
+        return [id for id in started if id not in self.answered and not id.startswith("\0")]
+
+    def is_frontend(self, call_id: str) -> bool:
+        """Whether this run made the call, to one of the application's tools."""
+        call = self._context.calls.get(call_id)
+        made_here = call is not None and call_id in self.tracker.latest
+        return made_here and call is not None and call.name in self._context.frontend_tools
+
+    def settle_arguments(self) -> None:
+        for call_id in list(self._unparsed):
+            self._report_arguments(call_id)
+
+    def begin_run(self) -> None:
+        self.answered.clear()
+
+    def _check_answer(self, call_id: str, call: HeldCall) -> None:
+        report = self._context.report
+        if self._context.frontend_tools and self.is_frontend(call_id) and not call.answered:
+            message = f"{quote(call.name)} is the application's tool, yet the producer answers it"
+            related = call.place, "called here"
+            report(toolcall.FRONTEND_ANSWERED, message, "/toolCallId", related=related)
+        item = self.tracker.explicit.get(call_id) or self.tracker.chunked.get(call_id)
+        if item and not item.excused:
+            message = f"tool call {quote(call_id)} gets its result while it is still open"
+            related = item.place, "started here"
+            report(toolcall.RESULT_BEFORE_END, message, "/toolCallId", related=related)
+        if call.answered:
+            where = "" if call.answer else " in the request"
+            message = f"tool call {quote(call_id)} already has a result{where}"
+            related = call.answer, "answered here"
+            report(toolcall.ANSWERED_TWICE, message, "/toolCallId", related=related)
+
+    def _report_unknown(self, call_id: str) -> None:
+        context = self._context
+        searched = "the stream or the request" if context.has_request else "the stream"
+        context.report(
+            toolcall.RESULT_UNKNOWN_CALL,
+            f"the result answers tool call {quote(call_id)}, which is not in {searched}",
+            "/toolCallId",
+            help="stream the call before its result" if context.has_request else None,
+            severity="info"
+            if context.findings.edition == "1.0" and not context.has_request
+            else None,
+        )
+
+    def _report_arguments(self, call_id: str) -> None:
+        arguments, ended, started, event_type = self._unparsed.pop(call_id)
+        found = diagnose(arguments)
+        several = "send each call's arguments under its own toolCallId"
+        self._context.report(
+            toolcall.ARGS_NOT_JSON,
+            f"the arguments of tool call {quote(call_id)} are not valid JSON "
+            f"({found.reason}): {quote(arguments)}",
+            cause=found.cause,
+            related=(started, "started here"),
+            help=several if found.cause == "several" else found.help,
+            at=ended,
+            event_type=event_type,
+        )
+
+    def _check_parent(self, item: Item, parent_id: str, *, is_new: bool) -> None:
+        context = self._context
+        parent = context.messages.get(parent_id)
+        # The official client knows the owners of this run's messages only.
+        enforced = context.message_owners.get(parent_id)
+        owner = enforced if enforced is not None else parent.owner if parent else item.lane
+        if item.lane is UNSET and item.id not in context.call_owners:
+            item.owner = UNSET if enforced is None else enforced
+        claimed = item.owner if item.lane is UNSET else item.lane
+        related = parent.place if parent else None, "the parent message"
+        if claimed != owner and (enforced is not None or item.lane is not UNSET):
+            context.report(
+                subagent.CALL_OWNER_DIFFERS,
+                f"tool call {quote(item.id)} belongs to {name_owner(claimed)}, but its parent "
+                f"message {quote(parent_id)} to {name_owner(owner)}",
+                "/subagentRunId",
+                related=related,
+                client=None if enforced is not None else silent("the call goes to the wrong agent"),
+            )
+        if parent is None:
+            context.messages[parent_id] = HeldMessage(
+                "assistant", claimed, item.place, implied=True
+            )
+            message = f"parent message {quote(parent_id)} has not been seen"
+            context.report(toolcall.UNKNOWN_PARENT, message, "/parentMessageId")
+        elif parent.role != "assistant" and is_new:
+            kind = kind_of(parent.role).replace("text", parent.role)
+            message = f"parent message {quote(parent_id)} is {kind}"
+            context.report(
+                toolcall.PARENT_NOT_ASSISTANT, message, "/parentMessageId", related=related
+            )
+
+    def _reopened(self, item: Item, earlier: Item | None, held: HeldCall) -> None:
+        report = self._context.report
+        subject = self.tracker.describe(item.id)
+        related = held.place, "first started here"
+        if earlier and self._context.findings.edition == "0.x":
+            message = f"{subject} was ended earlier in this run, and is started again"
+            report(toolcall.DUPLICATE_ID, message, "/toolCallId", related=related, client=_MERGES)
+        name, parent = item.traits or (UNSET, UNSET)
+        if held.name is UNSET:
+            held.name = name
+            return
+        stated_owner = UNSET if item.misattributed else item.lane
+        for field, now, was in (
+            ("toolCallName", name, held.name),
+            ("parentMessageId", parent, held.parent),
+            ("subagentRunId", stated_owner, held.owner),
+        ):
+            if now not in (UNSET, was):
+                report(
+                    toolcall.REOPENED_DIFFERENTLY,
+                    f"{subject} is reopened with {field} {quote(now)}; "
+                    f"at first it had {'none' if was is UNSET else quote(was)}",
+                    f"/{field}",
+                    related=related,
+                    client=None if field == "toolCallName" else _MERGES,
+                )
+                return
+
+
+def _same_arguments(first: str, second: str) -> bool:
+    try:
+        return first == second or bool(loads(first) == loads(second))
+    except ValueError:
+        return False
