@@ -1,0 +1,43 @@
+"""A conformance checker for AG-UI."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from agui_check.api import acheck, assert_conforms, check
+    from agui_check.checker import Checker
+    from agui_check.errors import CheckError
+    from agui_check.live.single import acheck_endpoint, check_endpoint
+    from agui_check.result import Diagnostic, Report
+
+__version__ = "0.1.0"
+__all__ = [
+    "CheckError",
+    "Checker",
+    "Diagnostic",
+    "Report",
+    "acheck",
+    "acheck_endpoint",
+    "assert_conforms",
+    "check",
+    "check_endpoint",
+]
+
+# Names load on first use, so that nobody pays for HTTP, or pytest for anything, up front.
+_HOMES = {
+    "CheckError": "errors",
+    "Checker": "checker",
+    "Diagnostic": "result",
+    "Report": "result",
+    "acheck": "api",
+    "acheck_endpoint": "live.single",
+    "assert_conforms": "api",
+    "check": "api",
+    "check_endpoint": "live.single",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from agui_check.cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""The `agui-check` command: routing to subcommands, and exit codes."""
+
+import gc
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from agui_check.cli.console import complain
+from agui_check.errors import CheckError
+
+_COMMANDS = {
+    "check": "check",
+    "rules": "catalog",
+    "explain": "catalog",
+}
+
+
+class _Router(click.Group):
+    """Whatever does not begin with a subcommand's name is a check."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in _COMMANDS if name != "check"]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        command: click.Command = getattr(
+            import_module(f"{__name__}.{_COMMANDS[cmd_name]}"), cmd_name
+        )
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if (args and args[0] not in _COMMANDS) or not (args or ctx.resilient_parsing):
+            args = ["check", *args]
+        return super().parse_args(ctx, args)
+
+
+def main() -> NoReturn:
+    gc.set_threshold(200_000)  # a check makes few cycles, so frequent collections find nothing
+    try:
+        status = _Router("agui-check").main(prog_name="agui-check", standalone_mode=False)
+    except click.ClickException as error:
+        status = complain(" ".join(error.format_message().split()))
+    except CheckError as error:
+        status = complain(str(error))
+    except (click.Abort, KeyboardInterrupt):
+        complain("interrupted")
+        status = 130
+    except MemoryError:
+        status = complain("out of memory")
+    except Exception as error:  # a bug must never look like a verdict
+        status = complain(f"internal error, please report it: {error!r}")
+    gc.freeze()  # or exiting would walk and free everything that the check held
+    sys.exit(status or 0)

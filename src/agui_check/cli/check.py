@@ -1,0 +1,99 @@
+"""`agui-check TARGET...`"""
+
+import re
+import sys
+from functools import partial
+from io import BufferedIOBase
+from typing import Any, cast
+
+import click
+
+from agui_check import __version__
+from agui_check.cli import params as shared
+from agui_check.cli.output import Output
+from agui_check.errors import CheckError
+from agui_check.files import check_file, check_recording
+from agui_check.options import Options
+from agui_check.result import Report
+
+_EPILOG = """\b
+Other commands, each with its own --help:
+  rules        list the rules
+  explain ID   explain one rule
+
+Exit codes: 0 passed, 1 findings at or above the threshold, 2 could not check.
+"""
+
+
+class _DefaultCommand(click.Command):
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_usage("agui-check", "[OPTIONS] TARGET...")
+
+
+@click.command(
+    cls=_DefaultCommand, epilog=_EPILOG, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.argument("targets", nargs=-1, type=shared.FILE)
+@shared.input_option
+@shared.rule_options
+@shared.output_options
+@shared.endpoint_options
+@click.option("--protobuf", is_flag=True, help="Ask a URL for the protobuf binding.")
+@click.version_option(__version__, prog_name="agui-check", message="%(prog)s %(version)s")
+def check(targets: tuple[str, ...], **params: Any) -> int:
+    """Check AG-UI streams. A TARGET is a recording, - for stdin, or an endpoint's URL."""
+    if not targets:
+        raise click.UsageError("name a file, a folder, - for stdin, or a URL; see --help")
+    options = shared.options_from(params)
+    request = shared.request_from(params)
+    connection = shared.connection_from(params)
+    output = Output(params, several=len(targets) > 1)
+    for target in targets:
+        try:
+            if target == "-":
+                show = partial(output.show_findings, "stdin")
+                report = check_recording(
+                    cast(BufferedIOBase, sys.stdin.buffer), "stdin", request, options, show
+                )
+                output.add(report, shown=True)
+            elif _is_url(target):
+                output.add(
+                    _check_url(target, request, options, connection, params, output), shown=True
+                )
+            else:
+                output.add(check_file(target, request, options))
+        except CheckError as error:
+            output.add_failure(_public_name(target), error)
+    return output.close()
+
+
+def _is_url(target: str) -> bool:
+    return re.match(r"\w{2,}://", target) is not None
+
+
+def _public_name(target: str) -> str:
+    from agui_check.credentials import public_url
+
+    return "stdin" if target == "-" else public_url(target) if ":" in target else target
+
+
+def _check_url(
+    url: str,
+    request: object,
+    options: Options,
+    connection: dict[str, Any],
+    params: shared.Params,
+    output: Output,
+) -> Report:
+    from agui_check.live.blocking import run_blocking
+    from agui_check.live.endpoint import connect
+    from agui_check.live.single import check_once
+
+    async def run() -> Report:
+        async with connect(url, **connection) as endpoint:
+            show = partial(output.show_findings, endpoint.show(endpoint.name))
+            return await check_once(
+                endpoint, request, options, protobuf=params["protobuf"], on_findings=show
+            )
+
+    return run_blocking(run())

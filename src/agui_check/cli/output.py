@@ -1,0 +1,53 @@
+"""Delivering reports: to standard output, to files, and as the exit code."""
+
+from pathlib import Path
+
+from agui_check.cli.console import complain, emit, wants_color
+from agui_check.cli.params import Params
+from agui_check.errors import CheckError
+from agui_check.report import json
+from agui_check.report.text import TextRenderer
+from agui_check.result import Diagnostic, Failure, Report
+from agui_check.untrusted import printable
+
+
+class Output:
+    def __init__(self, params: Params, *, several: bool = False) -> None:
+        self._params = params
+        self._several = several
+        self._reports: list[Report] = []
+        self._failures: list[Failure] = []
+        self._text: TextRenderer | None = None
+        if not params["json"]:
+            color = wants_color(disabled=params["no_color"])
+            self._text = TextRenderer(color=color, group=params["group"])
+
+    def show_findings(self, target: str, diagnostics: list[Diagnostic]) -> None:
+        if self._text and diagnostics:
+            emit(self._text.findings(target, diagnostics))
+
+    def add(self, report: Report, *, shown: bool = False) -> None:
+        """`shown` says that its findings were printed as they happened."""
+        self._reports.append(report)
+        if not shown:
+            self.show_findings(report.target, report.diagnostics)
+        if self._text:
+            emit(self._text.conclusion(report))
+
+    def add_failure(self, target: str, error: CheckError) -> None:
+        self._failures.append(Failure(printable(target), printable(str(error))))
+        complain(f"{target}: {error}")
+
+    def close(self) -> int:
+        reports, failures = self._reports, self._failures
+        if failures and not self._several:
+            return 2
+        if self._params["json_file"]:
+            Path(self._params["json_file"]).write_text(
+                json.render(reports, failures, several=self._several)
+            )
+        if self._text:
+            emit(self._text.footer(reports))
+        else:
+            emit(json.render(reports, failures, several=self._several), encoding="utf-8")
+        return 2 if failures else int(not all(report.ok for report in reports))

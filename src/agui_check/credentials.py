@@ -1,0 +1,33 @@
+"""What in a URL or a header is a secret."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterable
+from urllib.parse import unquote, unquote_plus
+
+Headers = list[tuple[str, str]]
+
+_USERINFO = re.compile(r"^(\w+://)?([^/]*)@")
+_QUERY_VALUE = re.compile(r"(?<=[?&])([^=&]*=)?([^&]+)")
+_SHORTEST_PART = 8  # shorter parts are words such as Bearer, or flags such as true
+
+
+def public_url(url: str) -> str:
+    """The URL without its user, password, query values and fragment."""
+    return _QUERY_VALUE.sub(r"\1***", _USERINFO.sub(r"\1", url).partition("#")[0])
+
+
+def secrets_in(url: str, header_values: Iterable[str]) -> frozenset[str]:
+    secrets = set()
+    parts = [match[2] for match in _QUERY_VALUE.finditer(url)]
+    parts += [*map(unquote_plus, parts)]
+    for value in header_values:
+        secrets.add(value)
+        parts += re.split(r"[\s;,]+", value)
+        parts += [part.partition("=")[2] for part in value.split(";")]
+    if userinfo := _USERINFO.match(url):
+        user, _, password = userinfo[2].partition(":")
+        basic = b64encode(f"{unquote(user)}:{unquote(password)}".encode(errors="replace")).decode()
+        secrets |= {basic, password or user, unquote(password or user)}
+        parts.append(unquote(user))
+    return frozenset(secrets.union(part for part in parts if len(part) >= _SHORTEST_PART))

@@ -1,0 +1,25 @@
+"""Phrases that several formats share."""
+
+from agui_check.result import END_OF_STREAM, Diagnostic, Summary
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tally(summary: Summary) -> str:
+    errors, warnings = plural(summary.errors, "error"), plural(summary.warnings, "warning")
+    return f"{errors}, {warnings}, {summary.info:,} info"
+
+
+def position(diagnostic: Diagnostic) -> str:
+    """Where in its target a finding is, apart from the line."""
+    if diagnostic.event_index != END_OF_STREAM:
+        event = f"event {diagnostic.event_index}"
+    elif diagnostic.category == "request":
+        event = "the request"
+    else:
+        event = "end of stream" if diagnostic.line or diagnostic.related_label else "whole stream"
+    return ", ".join(
+        filter(None, (diagnostic.scenario or diagnostic.exchange, event, diagnostic.pointer))
+    )
