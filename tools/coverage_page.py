@@ -1,0 +1,100 @@
+"""Renders docs/coverage.md from docs/coverage.json."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from agui_check.rules.model import SPEC
+
+DATA = Path(__file__).resolve().parent.parent / "docs" / "coverage.json"
+
+_STATUSES = {
+    "checked": "The rules report a breach.",
+    "partly": "The rules report some breaches; the note gives the limit.",
+    "unchecked": "An observer could see a breach, but no rule reports it.",
+    "unobservable": "No observer of the exchange can tell; the note says why.",
+}
+
+_INTRO = """\
+<!-- Generated from docs/coverage.json by `make docs`. -->
+
+# Spec coverage
+
+The [AG-UI 1.0 spec]({spec}) puts {total} requirements on a producer or on a
+request, counting one again where a second page repeats it. This page paraphrases each, and names
+the rules that check it or the reason that none does. The list and its statuses are model-labelled.
+
+| Status | Count | Meaning |
+|---|---:|---|
+{counts}
+
+A row binds the producer unless it starts with "Request". Left out are a consumer's internal duties,
+and statements with no MUST, SHOULD or REQUIRED, though some rules rest on those. A rule's page
+gives its severity, which can be lower than the level here, and what it needs: AGUI801 to AGUI823
+come only from `agui-check probe`.
+
+Pages with no requirement of their own: {empty}.
+"""
+
+
+class Requirement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    page: str
+    anchor: str  # empty for the text above a page's first heading
+    level: Literal["MUST", "MUST NOT", "REQUIRED", "SHOULD", "SHOULD NOT"]
+    requirement: str
+    rules: tuple[str, ...] = ()
+    reason: str = ""  # why no rule checks it, or what the rules miss
+    gap: bool = False  # an observer could check more than the rules do
+
+    @property
+    def status(self) -> str:
+        if self.rules:
+            return "partly" if self.reason else "checked"
+        return "unchecked" if self.gap else "unobservable"
+
+
+class Coverage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pages: dict[str, str]  # path to title; the spec's front page has the empty path
+    requirements: list[Requirement]
+
+
+def load() -> Coverage:
+    return msgspec.json.decode(DATA.read_bytes(), type=Coverage)
+
+
+def page() -> str:
+    coverage = load()
+    by_page: dict[str, list[Requirement]] = {path: [] for path in coverage.pages}
+    for entry in coverage.requirements:
+        by_page[entry.page].append(entry)
+    links = {path: f"[{title}]({_url(path)})" for path, title in coverage.pages.items()}
+    counts = Counter(entry.status for entry in coverage.requirements)
+    intro = _INTRO.format(
+        spec=_url(""),
+        total=len(coverage.requirements),
+        counts="\n".join(f"| {name} | {counts[name]} | {why} |" for name, why in _STATUSES.items()),
+        empty=", ".join(links[path] for path, entries in by_page.items() if not entries),
+    )
+    tables = [_table(links[path], entries) for path, entries in by_page.items() if entries]
+    return "\n".join([intro, *tables])
+
+
+def _url(path: str, anchor: str = "") -> str:
+    return (SPEC + path).rstrip("/") + (f"#{anchor}" if anchor else "")
+
+
+def _table(heading: str, entries: list[Requirement]) -> str:
+    lines = [
+        f"## {heading}",
+        "",
+        "| Level | Requirement | Status | Rules | Note |",
+        "|---|---|---|---|---|",
+    ]
+    for entry in entries:
+        level = f"[{entry.level}]({_url(entry.page, entry.anchor)})"
+        rules = ", ".join(f"[{rule}](rules/{rule}.md)" for rule in entry.rules)
+        cells = level, entry.requirement, entry.status, rules, entry.reason
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
