@@ -1,6 +1,6 @@
 """`Checker` joins the stages. It does no I/O and reads no clock."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agui_check.coverage import feature_matrix, skipped_rules
 from agui_check.cursor import Cursor, excerpt_of, place_at
@@ -11,6 +11,7 @@ from agui_check.limits import BLOCK_BYTES, require_event_size
 from agui_check.options import Options, configure
 from agui_check.protocol import response
 from agui_check.protocol.context import Context
+from agui_check.protocol.memory import ThreadMemory
 from agui_check.protocol.response import Ending, ResponseHead, Timing
 from agui_check.protocol.runs import Runs
 from agui_check.result import END_OF_STREAM, Diagnostic, Report, Summary
@@ -18,9 +19,6 @@ from agui_check.rules import hygiene, lifecycle, payload, state, transport
 from agui_check.schema.objects import to_frame
 from agui_check.wire.frames import Batch, Flaw, Format, Parsed
 from agui_check.wire.sniff import SniffingParser
-
-if TYPE_CHECKING:
-    from agui_check.protocol.request import ThreadMemory
 
 _NO_LINE = (0,)
 _TOO_DEEP = "JSON is nested too deeply to read; the limit is 500 levels"
@@ -38,7 +36,7 @@ class Checker:
         request: object = None,
         *,
         target: str = "stream",
-        previous: "ThreadMemory | None" = None,
+        previous: ThreadMemory | None = None,
         options: Options | None = None,
         **settings: Any,
     ) -> None:
@@ -56,8 +54,8 @@ class Checker:
         self._report: Report | None = None
         typed = None if request is None else self._take_request(request, previous)
         self.runs = Runs(self._context, self.options.spec, typed)
-        if previous:
-            self.runs.contents.activities.assume(previous.activity_ids)
+        self._previous = previous or ThreadMemory()
+        self._previous.recall(self._context, self.runs)
         self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor)
 
     def begin_body(
@@ -143,18 +141,11 @@ class Checker:
         self._delivered += len(fresh)
         return fresh
 
-    def memory(self, previous: "ThreadMemory | None" = None) -> "ThreadMemory":
-        """What the check of the thread's next exchange needs to know."""
-        from agui_check.protocol.request import ThreadMemory
+    def memory(self) -> ThreadMemory:
+        """What the check of the thread's next exchange takes as `previous`."""
+        return self._previous.after(self._context, self.runs)
 
-        earlier = previous or ThreadMemory()
-        interrupts = frozenset(interrupt.id for interrupt in self.runs.interrupts or ())
-        return ThreadMemory(
-            earlier.interrupt_ids if self.runs.interrupts is None else interrupts,
-            earlier.activity_ids.union(self.runs.contents.activities.held),
-        )
-
-    def _take_request(self, request: object, previous: "ThreadMemory | None") -> Any:
+    def _take_request(self, request: object, previous: ThreadMemory | None) -> Any:
         from agui_check.protocol.request import check_request, parse_request
 
         if previous:

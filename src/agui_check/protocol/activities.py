@@ -37,9 +37,9 @@ class Activities:
     def hold(self, message_id: str, content: Any, owner: Tag, place: Place | None) -> None:
         self.held[message_id] = Activity(Replica(content), owner, place)
 
-    def assume(self, message_ids: frozenset[str]) -> None:
+    def assume(self, message_ids: tuple[str, ...]) -> None:
         """Take these to have been created by earlier exchanges."""
-        self._unseen |= message_ids
+        self._unseen.update(message_ids)
 
     def begin_run(self) -> None:
         self.owners.clear()

@@ -44,7 +44,9 @@ class Context:
         # The thread: what a client holds.
         self.messages: dict[str, HeldMessage] = {}
         self.calls: dict[str, HeldCall] = {}
+        self.encrypted: dict[tuple[str, str], int] = {}  # hashes, by subtype and entityId
         # The request.
+        self.undecided_calls: set[str] = set()  # paused on, and not answered by a resume entry
         self.has_request = False
         self.frontend_tools: set[str] = set()
         self.sent_texts: dict[str, object] = {}

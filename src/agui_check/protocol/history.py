@@ -70,6 +70,7 @@ class History:
         context, messages = self._context, event.messages
         self._lanes.close_all(event)
         context.has_output = True
+        context.encrypted.clear()
         listed = {message.id for message in messages}
         if len(listed) < len(messages):
             self._report_duplicates(messages)

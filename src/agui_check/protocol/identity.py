@@ -12,7 +12,7 @@ from agui_check.schema.events import RunFinished, RunStarted
 from agui_check.schema.messages import RunAgentInput
 from agui_check.untrusted import quote
 
-_VERSION = re.compile(r"0*(\d{1,9})\.0*(\d{1,9})", re.ASCII)
+VERSION = re.compile(r"0*(\d{1,9})\.0*(\d{1,9})", re.ASCII)
 
 
 class Identity:
@@ -40,7 +40,7 @@ class Identity:
     def declare_version(self, event: RunStarted | None) -> None:
         """Choose the run's edition. `event` is None for a run that was not announced."""
         report, version = self._context.report, event.protocol_version if event else UNSET
-        parsed = _VERSION.fullmatch(version or "")
+        parsed = VERSION.fullmatch(version or "")
         newer = parsed is not None and (int(parsed[1]), int(parsed[2])) > (1, 0)
         edition = self._spec or ("0.x" if version is UNSET else "1.0")
         self.editions[edition] = None
@@ -80,6 +80,11 @@ class Identity:
                 help="record one thread in each file",
                 severity="info",
             )
+        if self._request and event.input and event.run_id == self._request.run_id:
+            sent, echoed = self._request.forwarded_props, event.input.forwarded_props
+            if echoed is not UNSET and (echoed or {}) != (sent or {}):
+                message = "the echoed forwardedProps are not those of the request"
+                report(lifecycle.ECHO_DIFFERS, message, "/input/forwardedProps")
         fresh = changed and not self._request
         if fresh:
             self._run_ids.clear()
@@ -129,5 +134,5 @@ class Identity:
                 f"the run has {field} {quote(sent)}, but the request asked for {quote(asked)}",
                 f"/{field}",
                 at=at,
-                event_type=at and "RUN_STARTED",
+                event_type="RUN_STARTED" if at else None,
             )

@@ -16,6 +16,11 @@ def _listing(ids: list[str]) -> str:
 
 def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None:
     unanswered = calls.unanswered()
+    for call_id in unanswered if context.has_request else ():
+        call = context.calls[call_id]
+        if call.name and not calls.is_frontend(call_id):
+            message = f"the run leaves a call of {quote(call.name)} unanswered, a tool not offered"
+            context.report(toolcall.NOT_OFFERED, message, related=(call.place, "called here"))
     if not listed:
         if unanswered:
             context.report(

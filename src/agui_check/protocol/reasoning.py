@@ -37,7 +37,9 @@ class EncryptedValues:
                 f"not to {name_owner(event.owner)}"
             )
             context.report(subagent.WRONG_OWNER, message, "/subagentRunId")
-        if not known:
+        if known:
+            context.encrypted[event.subtype, entity] = hash(event.encrypted_value)
+        else:
             message = f"the encrypted value is for {noun} {quote(entity)}, which is not known"
             context.report(reasoning.UNKNOWN_ENTITY, message, "/entityId")
 

@@ -1,28 +1,32 @@
 """The application's side: the request, alone and against the thread's previous exchange."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET
 
 from agui_check.errors import CheckError
 from agui_check.findings import NOWHERE, Findings
-from agui_check.rules import payload
+from agui_check.protocol.identity import VERSION
+from agui_check.protocol.memory import ThreadMemory
+from agui_check.rules import lifecycle, payload
 from agui_check.rules import request as rules
-from agui_check.rules.model import Edition, Rule
+from agui_check.rules.model import Edition
 from agui_check.schema import jsontext
 from agui_check.schema.explain import explain_request
+from agui_check.schema.faults import Fault
 from agui_check.schema.hints import describe
-from agui_check.schema.messages import ActivityMessage, AssistantMessage, RunAgentInput, ToolMessage
+from agui_check.schema.messages import (
+    ActivityMessage,
+    AssistantMessage,
+    Message,
+    RunAgentInput,
+    ToolCall,
+    ToolMessage,
+)
 from agui_check.schema.objects import to_frame
 from agui_check.untrusted import quote
-
-
-class ThreadMemory(Struct, frozen=True):
-    """What an exchange leaves behind that the thread's next request does not carry."""
-
-    interrupt_ids: frozenset[str] = frozenset()
-    activity_ids: frozenset[str] = frozenset()
 
 
 def parse_request(request: object) -> dict[str, Any]:
@@ -43,47 +47,94 @@ def check_request(
     request, faults = explain_request(body)
     edition = spec or ("0.x" if request.protocol_version is UNSET else "1.0")
     findings.begin_run(edition, newer=False)
-
-    def report(rule: Rule, message: str, pointer: str | None, **details: Any) -> None:
-        findings.add(rule, message, pointer, at=NOWHERE, **details)
-
-    for fault in faults:
-        if fault.rule is payload.SCHEMA_VIOLATION or (
-            fault.rule is payload.NULL_FOR_ABSENT and edition == "1.0"
-        ):
-            report(
-                rules.MALFORMED, fault.message, fault.pointer, cause=fault.cause, help=fault.help
-            )
-    frontend = {tool.name for tool in request.tools or ()}
-    answered = {m.tool_call_id for m in request.messages if isinstance(m, ToolMessage)}
-    for position, message in enumerate(request.messages):
-        pointer = f"/messages/{position}"
-        if isinstance(message, ActivityMessage):
-            text = f"the request carries activity message {quote(message.id)}"
-            report(rules.CARRIES_ACTIVITY, text, pointer)
-        elif isinstance(message, AssistantMessage):
-            for call in message.tool_calls or ():
-                if call.function.name in frontend and call.id not in answered:
-                    text = f"the request has no tool message for frontend call {quote(call.id)}"
-                    # A backend that paused on the call gets its answer as a resume entry.
-                    severity = "info" if request.resume else None
-                    report(rules.CALL_UNANSWERED, text, pointer, severity=severity)
+    problems = [*_schema_faults(request, faults, edition), *_history_faults(request)]
     if previous:
-        for cause, text in _resume_problems(request, previous.interrupt_ids):
-            report(rules.RESUME_MISMATCH, text, "/resume", cause=cause)
+        problems += [*_resume_faults(request, previous), *_continuity_faults(request, previous)]
+    for fault in problems:
+        details: dict[str, Any] = {
+            "cause": fault.cause,
+            "help": fault.help,
+            "severity": fault.severity,
+        }
+        findings.add(fault.rule, fault.message, fault.pointer, at=NOWHERE, **details)
     findings.begin_run(spec or "0.x", newer=False)
     return request
 
 
-def _resume_problems(request: RunAgentInput, open_ids: frozenset[str]) -> list[tuple[str, str]]:
+def _schema_faults(
+    request: RunAgentInput, faults: list[Fault], edition: Edition
+) -> Iterator[Fault]:
+    for fault in faults:
+        is_null = fault.rule is payload.NULL_FOR_ABSENT
+        if fault.rule is payload.SCHEMA_VIOLATION or (is_null and edition == "1.0"):
+            yield Fault(rules.MALFORMED, fault.message, fault.pointer, fault.cause, fault.help)
+        elif fault.rule in (payload.UNDESCRIBED, payload.RETIRED_SHAPE):
+            yield Fault(rules.UNDESCRIBED, fault.message, fault.pointer, fault.cause, fault.help)
+        elif not is_null:
+            yield fault
+    version = request.protocol_version
+    if version is not UNSET and not VERSION.fullmatch(version):
+        text = f"the request's protocolVersion {quote(version)} is not of the form MAJOR.MINOR"
+        yield Fault(lifecycle.MALFORMED_VERSION, text, "/protocolVersion")
+
+
+def _history_faults(request: RunAgentInput) -> Iterator[Fault]:
+    frontend = {tool.name for tool in request.tools or ()}
+    answered = {m.tool_call_id for m in request.messages if isinstance(m, ToolMessage)}
+    seen = set()
+    for position, message in enumerate(request.messages):
+        pointer = f"/messages/{position}"
+        if message.id in seen:
+            text = f"the request has two messages with the id {quote(message.id)}"
+            yield Fault(rules.ID_REUSED, text, f"{pointer}/id")
+        seen.add(message.id)
+        if isinstance(message, ActivityMessage):
+            text = f"the request carries activity message {quote(message.id)}"
+            yield Fault(rules.CARRIES_ACTIVITY, text, pointer)
+        for call in _calls_in(message):
+            if call.function.name in frontend and call.id not in answered:
+                text = f"the request has no tool message for frontend call {quote(call.id)}"
+                # A backend that paused on the call gets its answer as a resume entry.
+                yield Fault(
+                    rules.CALL_UNANSWERED,
+                    text,
+                    pointer,
+                    severity="info" if request.resume else None,
+                )
+
+
+def _resume_faults(request: RunAgentInput, previous: ThreadMemory) -> Iterator[Fault]:
     entries = Counter(entry.interrupt_id for entry in request.resume or ())
-    problems = [
-        ("uncovered", f"the request has no resume entry for open interrupt {quote(id)}")
-        for id in sorted(open_ids.difference(entries))
-    ]
+    for id in previous.interrupts:
+        if id not in entries:
+            text = f"the request has no resume entry for open interrupt {quote(id)}"
+            yield Fault(rules.RESUME_MISMATCH, text, "/resume", "uncovered")
     for id, count in entries.items():
-        if id not in open_ids:
-            problems.append(("unknown", f"the request resumes {quote(id)}, which is not open"))
+        if id not in previous.interrupts:
+            text = f"the request resumes {quote(id)}, which is not an open interrupt"
+            yield Fault(rules.RESUME_MISMATCH, text, "/resume", "unknown")
         elif count > 1:
-            problems.append(("twice", f"the request answers interrupt {quote(id)} {count} times"))
-    return problems
+            text = f"the request answers interrupt {quote(id)} {count} times"
+            yield Fault(rules.RESUME_MISMATCH, text, "/resume", "twice")
+
+
+def _continuity_faults(request: RunAgentInput, previous: ThreadMemory) -> Iterator[Fault]:
+    if request.run_id in previous.run_ids:
+        text = f"the request's runId {quote(request.run_id)} was used before on this thread"
+        yield Fault(rules.ID_REUSED, text, "/runId")
+    for position, message in enumerate(request.messages if previous.encrypted else ()):
+        holders: list[tuple[str, Message | ToolCall]] = [
+            ("message", message),
+            *(("tool-call", call) for call in _calls_in(message)),
+        ]
+        for subtype, holder in holders:
+            returned = hash(getattr(holder, "encrypted_value", None))
+            if previous.encrypted.get((subtype, holder.id), returned) != returned:
+                text = (
+                    f"{subtype} {quote(holder.id)} does not carry the encrypted value it was given"
+                )
+                yield Fault(rules.ENCRYPTED_VALUE_LOST, text, f"/messages/{position}")
+
+
+def _calls_in(message: Message) -> list[ToolCall]:
+    return message.tool_calls or [] if isinstance(message, AssistantMessage) else []

@@ -30,13 +30,13 @@ class Runs:
         self, context: Context, spec: Edition | None, request: RunAgentInput | None
     ) -> None:
         self.phase: Phase = "before"
+        self.request = request
         self.contents = RunContents(context)
         self.identity = Identity(context, spec, request)
         self.errors: list[str] = []
         self.interrupts: list[events.Interrupt] | None = None  # left by the last finished run
         self.lost_opening = False  # an unreadable event came first, and may have been RUN_STARTED
         self._context = context
-        self._has_request = request is not None
         self._boundary: Place | None = None  # the latest start or end of a run
         self._announced = False
         self._nested = False
@@ -111,7 +111,7 @@ class Runs:
             state.forget()
         if echo := event.input:
             history.take_owners(echo.messages)
-            if not self._has_request:
+            if not self.request:
                 history.take_request(echo, self._boundary)
                 if echo.state is not UNSET or not state.known:
                     state.start_from({} if echo.state is UNSET else echo.state)

@@ -91,6 +91,9 @@ class ToolCalls:
             call.answered or context.frontend_tools or self.tracker.explicit or self.tracker.chunked
         ):
             self._check_answer(call_id, call)
+        if call_id in context.undecided_calls and not call.answered:
+            message = f"tool call {quote(call_id)} gets a result, but its interrupt has no answer"
+            context.report(toolcall.UNAPPROVED_RESULT, message, "/toolCallId")
         call.answered = True
         call.answer = here
         self.answered.add(call_id)

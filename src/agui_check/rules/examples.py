@@ -85,4 +85,6 @@ def request(*messages: Event, **fields: Any) -> Event:
 
 
 FRONTEND_TOOLS = [{"name": "search", "description": "Search the page"}]
+_CALL = {"id": "c1", "type": "function", "function": {"name": "search", "arguments": "{}"}}
+CALLER = {"id": "m1", "role": "assistant", "toolCalls": [_CALL]}
 HELLO = run(*message())

@@ -1,12 +1,20 @@
 """AGUI9xx: RAW, CUSTOM and conventions."""
 
-from agui_check.rules.examples import HELLO, event, finished, message, run, started, stream
+from agui_check.rules.examples import HELLO, Example, event, finished, message, run, started, stream
 from agui_check.rules.model import UNAFFECTED, Rule, silent
 
 _RAW = event("RAW", event={"kind": "token", "text": "Hello"})
 _RAW_BESIDE = run(_RAW, *message())
 _NAMESPACED = run(event("CUSTOM", name="shop.cart", value={"items": 3}))
 _STAMPED = stream(started(timestamp=1_790_000_000_000), finished(timestamp=1_790_000_000_250))
+
+
+def _file_from(provider: str) -> Example:
+    part = {"type": "document", "source": {"type": "file", "value": "f1", "provider": provider}}
+    return run(
+        event("MESSAGES_SNAPSHOT", messages=[{"id": "u1", "role": "user", "content": [part]}])
+    )
+
 
 RAW_WRAPS_TYPED = Rule(
     "AGUI901",
@@ -88,4 +96,15 @@ RESERVED_METADATA = Rule(
     fix="use a key with your own prefix",
     bad=run(*message(metadata={"ag-ui": {"model": "small"}})),
     good=HELLO,
+)
+PROVIDER_CASE = Rule(
+    "AGUI908",
+    "File handle's provider is not lowercase",
+    ("info", "warning"),
+    "basic/run-input#provider-file-handles",
+    silent("a peer may not recognise its own provider, and skip the file"),
+    why="Peers compare the name with a lowercase vendor id, as in token usage.",
+    fix="write the provider in lowercase",
+    bad=_file_from("OpenAI"),
+    good=_file_from("openai"),
 )

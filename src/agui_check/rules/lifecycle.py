@@ -20,6 +20,7 @@ _STEP_FINISHED = event("STEP_FINISHED", stepName="plan")
 _STEP = run(_STEP_STARTED, _STEP_FINISHED)
 _TWO_RUNS = stream(started(), finished(), started(runId="r2"), finished(runId="r2"))
 _DECLARED = stream(started(protocolVersion="1.0"), finished())
+_FORWARDING = request(forwardedProps={"plan": "pro"})
 _USAGE = {"inputTokens": 10, "outputTokens": 5}
 _SPAN = event("REASONING_START", messageId="s1"), event("REASONING_END", messageId="s1")
 
@@ -256,4 +257,17 @@ CLIENT_ABORTS = Rule(
     fix="fix the finding that this one names",
     bad=run(_SPAN[0]),
     good=run(*_SPAN),
+)
+ECHO_DIFFERS = Rule(
+    "AGUI021",
+    "Echoed forwardedProps differ from the request's",
+    ("info", "info"),
+    "basic/run-input#forwardedprops",
+    UNAFFECTED,
+    why="Nothing between the application and the agent may change forwardedProps. The echo in "
+    "RUN_STARTED suggests that something did, unless the backend edits its echo on purpose.",
+    fix="pass forwardedProps on untouched",
+    bad=stream(started(input=request(forwardedProps={})), finished(), request=_FORWARDING),
+    good=stream(started(input=_FORWARDING), finished(), request=_FORWARDING),
+    needs="request",
 )

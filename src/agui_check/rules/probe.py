@@ -177,3 +177,31 @@ CALLS_DIFFER = Rule(
     layer="probe",
     needs="model",
 )
+PROMPT_INCOMPLETE = Rule(
+    "AGUI824",
+    "Part of the request does not reach the model",
+    ("info", "info"),
+    "basic/run-input#context",
+    silent("the agent answers without knowing it"),
+    why="A context entry, an earlier message or a tool's answer was missing from what the scripted "
+    "model was sent. A backend may have its reasons, such as trimming the history.",
+    fix="pass context, the whole history and every tool answer to the model",
+    bad=_exchange("The request has a context entry, and the model's prompt does not."),
+    good=_exchange("The entry is in the system prompt."),
+    layer="probe",
+    needs="model",
+)
+USAGE_DIFFERS = Rule(
+    "AGUI825",
+    "Token usage differs from what the model reported",
+    ("info", "info"),
+    "events/lifecycle#token-usage",
+    silent("costs computed from the counts are wrong"),
+    why="The run's counts are not the sum of the scripted model's. Calls to another model, which "
+    "the probe cannot see, would explain that too. Reporting no usage is fine.",
+    fix="report the provider's counts once, and leave out those that it did not give",
+    bad=_exchange("The model reports 40 input tokens, 8 of them cached; the run reports 48."),
+    good=_exchange("The run reports 40, with cachedInputTokens 8."),
+    layer="probe",
+    needs="model",
+)

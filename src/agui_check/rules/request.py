@@ -1,14 +1,25 @@
 """AGUI85x: the application's side of an exchange."""
 
-from agui_check.rules.examples import FRONTEND_TOOLS, interrupted, request, run
+from agui_check.rules.examples import (
+    CALLER,
+    FRONTEND_TOOLS,
+    event,
+    interrupted,
+    message,
+    request,
+    run,
+)
 from agui_check.rules.model import Rule, silent
 
 _USER = {"id": "u1", "role": "user", "content": "Find tea"}
-_CALL = {"id": "c1", "type": "function", "function": {"name": "search", "arguments": "{}"}}
-_CALLER = {"id": "m1", "role": "assistant", "toolCalls": [_CALL]}
 _ANSWER = {"id": "m2", "role": "tool", "toolCallId": "c1", "content": "3 hits"}
 _ACTIVITY = {"id": "a1", "role": "activity", "activityType": "scan", "content": {}}
 _PAUSED = run(end=interrupted({}))
+_SEALING = run(
+    *message(),
+    event("REASONING_ENCRYPTED_VALUE", subtype="message", entityId="m1", encryptedValue="e30"),
+)
+_REPLY = {"id": "m1", "role": "assistant", "content": "Hello"}
 _PLAIN = run(request=request(_USER))
 
 MALFORMED = Rule(
@@ -17,7 +28,7 @@ MALFORMED = Rule(
     ("error", "error"),
     "basic/run-input#error-handling",
     silent("it never sends such a request, and a backend has to refuse one"),
-    why="The request body is a RunAgentInput. Members that the schema does not know are legal.",
+    why="The request body is a RunAgentInput. For members that the schema lacks, see AGUI856.",
     fix="send threadId, runId and messages, and leave out fields that have no value",
     bad=run(request=request({"role": "user", "content": "Find tea"})),
     good=_PLAIN,
@@ -46,8 +57,8 @@ CALL_UNANSWERED = Rule(
     why="A thread goes on only after each call of a frontend tool has an answer. A failure or a "
     "refusal is an answer too.",
     fix="add a tool message with the call's toolCallId",
-    bad=run(request=request(_USER, _CALLER, tools=FRONTEND_TOOLS)),
-    good=run(request=request(_USER, _CALLER, _ANSWER, tools=FRONTEND_TOOLS)),
+    bad=run(request=request(_USER, CALLER, tools=FRONTEND_TOOLS)),
+    good=run(request=request(_USER, CALLER, _ANSWER, tools=FRONTEND_TOOLS)),
     layer="request",
     needs="request",
 )
@@ -65,6 +76,48 @@ RESUME_MISMATCH = Rule(
         request=request(_USER, resume=[{"interruptId": "i1", "status": "cancelled"}]),
         previous=_PAUSED,
     ),
+    layer="request",
+    needs="thread",
+)
+ID_REUSED = Rule(
+    "AGUI855",
+    "Request uses an id twice",
+    ("warning", "warning"),
+    "basic#identifiers",
+    silent("it sends the ids that it is given"),
+    why="Two messages of the request share an id, or its runId is that of an earlier exchange. "
+    "It stays a warning, because the cause is often an earlier response or a retry.",
+    fix="mint a new id for each message and each run",
+    bad=run(request=request(_USER, _USER)),
+    good=_PLAIN,
+    layer="request",
+    needs="request",
+)
+UNDESCRIBED = Rule(
+    "AGUI856",
+    "Request has material that the schema does not describe",
+    ("info", "info"),
+    "basic/processing#outgoing-material",
+    silent("it strips such material from its own requests"),
+    why="An application is to send only what the protocol describes. A backend has to ignore the "
+    "rest, so the request stays valid.",
+    fix="move your own data into forwardedProps or metadata",
+    bad=run(request=request(_USER, userId="u7")),
+    good=run(request=request(_USER, forwardedProps={"userId": "u7"})),
+    layer="request",
+    needs="request",
+)
+ENCRYPTED_VALUE_LOST = Rule(
+    "AGUI857",
+    "Request does not return an encrypted value",
+    ("warning", "warning"),
+    "events/reasoning#reasoning_encrypted_value",
+    silent("it returns the values itself, but a store in between may lose them"),
+    why="A message or tool call comes back without the encrypted value that the previous response "
+    "gave it, so the model cannot take up its reasoning. Some providers refuse such a history.",
+    fix="store encryptedValue with the message or call, and send it back unchanged",
+    bad=run(request=request(_REPLY), previous=_SEALING),
+    good=run(request=request(_REPLY | {"encryptedValue": "e30"}), previous=_SEALING),
     layer="request",
     needs="thread",
 )

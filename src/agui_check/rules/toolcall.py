@@ -1,6 +1,7 @@
 """AGUI2xx: tool calls and their results."""
 
 from agui_check.rules.examples import (
+    CALLER,
     FRONTEND_TOOLS,
     call,
     interrupted,
@@ -17,6 +18,7 @@ _DISCIPLINE = "basic/patterns/streaming#open-content-close"
 _FRONTEND = "events/tool-calls#frontend-tools"
 _ANSWERED = run(*call(), result())
 _WITH_PARENT = run(*message(), *call(parentMessageId="m1"), result())
+_PAUSED = run(*call(), end=interrupted({"toolCallId": "c1"}))
 _OFFER = request(tools=FRONTEND_TOOLS)
 _HANDED_OVER = run(*call(), end=pending("c1"), request=_OFFER)
 
@@ -194,4 +196,34 @@ PARENT_NOT_ASSISTANT = Rule(
     fix="name an assistant message, or leave parentMessageId out",
     bad=run(*message(role="user"), *call(parentMessageId="m1"), result()),
     good=_WITH_PARENT,
+)
+NOT_OFFERED = Rule(
+    "AGUI216",
+    "Call of a tool that was not offered is left to the application",
+    ("info", "info"),
+    _FRONTEND,
+    silent("the application has no handler for the call"),
+    why="The run succeeded with a call unanswered, which hands it to the application, but the "
+    "request offers no such tool. It may also be a backend tool whose result was not sent.",
+    fix="answer backend tools with TOOL_CALL_RESULT, and leave only offered tools unanswered",
+    bad=run(*call(), end=pending("c1"), request=request()),
+    good=_HANDED_OVER,
+    needs="request",
+)
+UNAPPROVED_RESULT = Rule(
+    "AGUI217",
+    "Interrupted call gets a result without a resume entry",
+    ("warning", "error"),
+    "basic/patterns/interrupt-resume#resuming",
+    silent("an action that nobody decided on is carried out, or dropped"),
+    why="The previous run paused on this call, and the request does not answer that interrupt. "
+    "Silence is neither approval nor refusal.",
+    fix="refuse the request, or end the run with the same interrupt again",
+    bad=run(result(), request=request(CALLER), previous=_PAUSED),
+    good=run(
+        result(),
+        request=request(CALLER, resume=[{"interruptId": "i1", "status": "resolved"}]),
+        previous=_PAUSED,
+    ),
+    needs="thread",
 )

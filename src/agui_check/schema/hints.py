@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import inspect
 
+from agui_check.schema.values import LOWERCASE
 from agui_check.untrusted import quote
 
 REQUEST = "the request"
@@ -61,7 +62,7 @@ def expectation(node: Any) -> str:
         return ("one of " if len(node.values) > 1 else "") + ", ".join(map(repr, node.values))
     if isinstance(node, inspect.IntType):
         return "an integer from 0 to 2^53 - 1" if node.ge == 0 else "an integer below 2^53"
-    if isinstance(node, inspect.StrType) and node.pattern:
+    if isinstance(node, inspect.StrType) and node.pattern not in (None, LOWERCASE):
         return "a JSON Pointer such as '/a/0', with ~ written ~0"
     return _EXPECTATIONS.get(type(node), "any JSON value")
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, field
 
-from agui_check.schema.values import Absent, Closed, Metadata, NotNull, Tag
+from agui_check.schema.values import Absent, Closed, Metadata, NotNull, Provider, Tag
 
 
 class DataSource(Closed, tag="data"):
@@ -19,7 +19,7 @@ class UrlSource(Closed, tag="url"):
 
 class FileSource(Closed, tag="file"):
     value: str
-    provider: str | Absent = UNSET
+    provider: Provider | Absent = UNSET
     mime_type: str | Absent = UNSET
 
 

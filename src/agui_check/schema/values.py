@@ -13,10 +13,12 @@ NotNull = dict[str, Any] | list[Any] | str | int | float | bool
 Count = Annotated[int, Meta(ge=0, le=MAX_SAFE_INTEGER)]
 Pointer = Annotated[str, Meta(pattern=r"^(?:/[^~]*(?:~[01][^~]*)*)?\Z")]
 
-# These two are narrower than the schema. A legal value that deserves a finding (AGUI906, AGUI907)
+# These three are narrower than the schema. A legal value that deserves a finding (AGUI906-908)
 # then fails to decode and gets explained, and all other events pay nothing for those rules.
 MILLISECONDS = range(10**11, 10**14)
 Timestamp = Annotated[int, Meta(ge=MILLISECONDS.start, lt=MILLISECONDS.stop)]
+LOWERCASE = r"^[^A-Z]*\Z"
+Provider = Annotated[str, Meta(pattern=LOWERCASE)]
 Metadata = dict[Annotated[str, Meta(pattern=r"^(?!ag-ui\Z)")], Any]
 
 

@@ -10,7 +10,7 @@ from agui_check.rules import hygiene, payload, state, transport
 from agui_check.rules.model import Rule
 from agui_check.schema.faults import Fault, Quirk
 from agui_check.schema.hints import describe, expectation, near_miss, tolerates_null
-from agui_check.schema.values import MAX_SAFE_INTEGER, MILLISECONDS
+from agui_check.schema.values import LOWERCASE, MAX_SAFE_INTEGER, MILLISECONDS
 from agui_check.untrusted import clip, quote
 
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -110,7 +110,9 @@ class Walk:
             return int(value)
         if isinstance(node, inspect.StrType):
             if node.pattern and not re.search(node.pattern, value):
-                return self._mismatch(node, value, pointer)
+                if node.pattern != LOWERCASE:
+                    return self._mismatch(node, value, pointer)
+                self._fault(hygiene.PROVIDER_CASE, pointer, f"is {quote(value)}, not lowercase", "")
             # The halves of a pair may lie in two deltas, so those are judged with their item.
             if pointer != "/delta" and SURROGATE.search(value):
                 problem = "holds half of a surrogate pair"

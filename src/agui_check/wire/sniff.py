@@ -91,7 +91,7 @@ class SniffingParser:
             len(start) < len(b"event:") or (start[:1] == b"{" and b"\n" not in start)
         ):
             return False
-        if start.startswith((b"<", *_MAGIC)):
+        if not head or start.startswith((b"<", *_MAGIC)):
             return self._use(None, _Discard())
         if start[:1] == b"{" and _is_event(start.partition(b"\n")[0]):
             if self._expected != "sse":
