@@ -15,10 +15,6 @@ def test_every_requirement_has_rules_or_a_reason() -> None:
     assert [entry for entry in REQUIREMENTS if not (entry.rules or entry.reason)] == []
 
 
-def test_every_gap_is_explained() -> None:
-    assert [entry for entry in REQUIREMENTS if entry.gap and not entry.reason] == []
-
-
 def test_page_is_current() -> None:
     written = coverage_page.DATA.with_suffix(".md").read_text(encoding="utf-8")
     assert written == coverage_page.page(), "docs/coverage.md is stale: run `make docs`"

@@ -13,7 +13,6 @@ DATA = Path(__file__).resolve().parent.parent / "docs" / "coverage.json"
 _STATUSES = {
     "checked": "The rules report a breach.",
     "partly": "The rules report some breaches; the note gives the limit.",
-    "unchecked": "An observer could see a breach, but no rule reports it.",
     "unobservable": "No observer of the exchange can tell; the note says why.",
 }
 
@@ -32,7 +31,7 @@ the rules that check it or the reason that none does. The list and its statuses 
 
 A row binds the producer unless it starts with "Request". Left out are a consumer's internal duties,
 and statements with no MUST, SHOULD or REQUIRED, though some rules rest on those. A rule's page
-gives its severity, which can be lower than the level here, and what it needs: AGUI801 to AGUI823
+gives its severity, which can be lower than the level here, and what it needs: AGUI801 to AGUI825
 come only from `agui-check probe`.
 
 Pages with no requirement of their own: {empty}.
@@ -46,13 +45,12 @@ class Requirement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     requirement: str
     rules: tuple[str, ...] = ()
     reason: str = ""  # why no rule checks it, or what the rules miss
-    gap: bool = False  # an observer could check more than the rules do
 
     @property
     def status(self) -> str:
         if self.rules:
             return "partly" if self.reason else "checked"
-        return "unchecked" if self.gap else "unobservable"
+        return "unobservable"
 
 
 class Coverage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

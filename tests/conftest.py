@@ -1,0 +1,41 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support.witness import FOLDER, Witness
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=200
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+def need(condition, reason):
+    """Skip without something that CI installs, but never in CI."""
+    if not condition:
+        (pytest.fail if os.environ.get("AGUI_CHECK_FULL_TESTS") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def node():
+    need(
+        shutil.which("node") and (FOLDER / "node_modules").exists(), "needs Node.js and `make test`"
+    )
+
+
+@pytest.fixture(scope="session")
+def witness(node):
+    with Witness() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    folder = ROOT.parent / "shared" / "corpus"
+    if not folder.is_dir():
+        pytest.skip("the corpus of outside streams is not beside this checkout")
+    return folder
