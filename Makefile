@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint docs bench mutants witness
+
+demo: .venv/installed
+	@$(BIN)/agui-check examples/recordings/broken.sse; test $$? -eq 1
+
+test: .venv/installed-dev witness
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+docs: .venv/installed
+	$(BIN)/python tools/docs.py
+
+# Both tools get a plain install, as a user would have.
+bench: .venv-peer/installed
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python $(PIP) .
+	.venv-bench/bin/python bench/run.py $(CASES)
+
+mutants: .venv/installed-dev witness
+	PYTHONPATH=tests $(BIN)/python tools/mutation_run.py 0 100000
+
+# Without Node.js, the tests that need the official client skip.
+witness: $(if $(shell command -v npm),tests/witness/node_modules)
+
+tests/witness/node_modules: tests/witness/package-lock.json
+	cd tests/witness && npm ci --silent
+	touch $@
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python $(PIP) --editable '.[dev]'
+	touch $@
+
+.venv-peer/installed:
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/python $(PIP) ag-ui-validate==0.4.0
+	touch $@
