@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
+FRAMEWORKS := pydantic_ai_app langgraph_app agent_framework_app
 
 .PHONY: demo test lint docs bench mutants witness
 
 demo: .venv/installed
 	@$(BIN)/agui-check examples/recordings/broken.sse; test $$? -eq 1
 
-test: .venv/installed-dev witness
+test: .venv/installed-dev witness $(FRAMEWORKS:%=.venv-examples/%/installed)
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
@@ -41,6 +42,11 @@ tests/witness/node_modules: tests/witness/package-lock.json
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python $(PIP) --editable '.[dev]'
+	touch $@
+
+.venv-examples/%/installed: examples/%/requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(PIP) --requirement $< --editable . pytest
 	touch $@
 
 .venv-peer/installed:

@@ -36,7 +36,8 @@ def delete_file(path: str) -> str:
 
 
 async def chat(state: State) -> dict[str, Any]:
-    reply = await model.bind_tools([delete_file, *state["tools"]]).ainvoke(state["messages"])
+    tools = [delete_file, *state.get("tools", [])]
+    reply = await model.bind_tools(tools).ainvoke(state["messages"])
     return {"messages": [reply]}
 
 

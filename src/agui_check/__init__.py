@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from agui_check.api import acheck, assert_conforms, check
     from agui_check.checker import Checker
     from agui_check.errors import CheckError
+    from agui_check.live.probing.suite import aprobe, probe
     from agui_check.live.single import acheck_endpoint, check_endpoint
     from agui_check.result import Diagnostic, Report
 
@@ -18,9 +19,11 @@ __all__ = [
     "Report",
     "acheck",
     "acheck_endpoint",
+    "aprobe",
     "assert_conforms",
     "check",
     "check_endpoint",
+    "probe",
 ]
 
 # Names load on first use, so that nobody pays for HTTP, or pytest for anything, up front.
@@ -31,6 +34,8 @@ _HOMES = {
     "Report": "result",
     "acheck": "api",
     "acheck_endpoint": "live.single",
+    "aprobe": "live.probing.suite",
+    "probe": "live.probing.suite",
     "assert_conforms": "api",
     "check": "api",
     "check_endpoint": "live.single",

@@ -58,6 +58,11 @@ class Checker:
         self._previous.recall(self._context, self.runs)
         self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor)
 
+    @property
+    def body_format(self) -> Format | None:
+        """What the bytes turned out to be."""
+        return self._parser.format if self._parser else None
+
     def begin_body(
         self,
         head: ResponseHead | None = None,
@@ -208,9 +213,9 @@ class Checker:
 
     def _check_response(self, ending: Ending | None, at: float | None) -> None:
         phase, count = self.runs.phase, self.cursor.count
-        if self._head and self._parser:
+        if self._head:
             self._evidence.add("headers")
-            response.check_content_type(self.findings, self._head, self._parser.format)
+            response.check_content_type(self.findings, self._head, self.body_format)
         if ending:
             self._evidence.add("ending")
             response.check_ending(self.findings, ending, phase, count)
@@ -220,7 +225,7 @@ class Checker:
             timing.finish(at, ending, self._head, phase, count)
 
     def _build_report(self) -> Report:
-        evidence = self._evidence | {self._parser.format if self._parser else None}
+        evidence = self._evidence | {self.body_format}
         if self._context.has_request:
             evidence.add("request")
         if "shared-state" in self.options.features:

@@ -114,7 +114,8 @@ class Findings:
                 excerpt=excerpt and self.show(excerpt),
             )
             self.kept.append(self._relate(diagnostic, related))
-        if client.effect == "aborts" and default != "error" and not self._abort_reported:
+        aborts = client.effect == "aborts" and rule.layer != "probe"
+        if aborts and default != "error" and not self._abort_reported:
             self._abort_reported = True
             text = f"0.x does not rate {rule.id} an error, but current clients abort the run on it"
             self.add(CLIENT_ABORTS, text, cause=rule.id, help=f"fix {rule.id}", at=at)

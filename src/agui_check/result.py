@@ -9,6 +9,7 @@ from agui_check.options import Options
 from agui_check.rules.model import Severity
 
 END_OF_STREAM = -1
+MOST_RUN_ERRORS = 10
 
 
 class Diagnostic(Struct, kw_only=True, rename="camel", omit_defaults=True):

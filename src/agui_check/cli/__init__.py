@@ -12,6 +12,7 @@ from agui_check.errors import CheckError
 
 _COMMANDS = {
     "check": "check",
+    "probe": "probe",
     "rules": "catalog",
     "explain": "catalog",
 }

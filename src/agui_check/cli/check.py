@@ -18,6 +18,7 @@ from agui_check.result import Report
 
 _EPILOG = """\b
 Other commands, each with its own --help:
+  probe URL    run the conformance suite against a live backend
   rules        list the rules
   explain ID   explain one rule
 

@@ -19,6 +19,20 @@ _GRACE_SECONDS = 1.0
 _log = logging.getLogger("agui_check")
 
 
+async def read_body(receive: Receive) -> bytes:
+    body = bytearray()
+    while (message := await receive())["type"] == "http.request":
+        body += message.get("body", b"")
+        if not message.get("more_body"):
+            break
+    return bytes(body)
+
+
+async def respond(send: Send, status: int, headers: list[tuple[bytes, bytes]], body: bytes) -> None:
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
 class _Call(httpx2.AsyncByteStream):
     """One request to the app, and the body of its response."""
 

@@ -41,6 +41,7 @@ class Endpoint:
         self.name = name
         self.url = public_url(url)
         self.headers = headers
+        self.has_login = bool(httpx2.URL(url).userinfo)
         self.secrets = secrets_in(url, (value for _, value in headers))
         self.show = Scrubber(self.secrets).show
         self.on_exchange: Callable[[Exchange], None] | None = None  # set, it keeps every body

@@ -7,7 +7,7 @@ from msgspec import Struct
 from agui_check.findings import NOWHERE, Findings
 from agui_check.protocol.runs import Phase
 from agui_check.rules import transport
-from agui_check.rules.model import Client, silent
+from agui_check.rules.model import ABORTS, Client, silent
 from agui_check.untrusted import quote
 from agui_check.wire.frames import Format
 
@@ -22,6 +22,7 @@ _ENDINGS: dict[Ending, tuple[str, Client | None]] = {
     "reset": ("the connection was reset", Client("aborts", "aborts with a network error")),
     "timeout": ("the response timed out", silent("it keeps waiting")),
 }
+_FINDS_NOTHING = silent("it reads the body as SSE, and finds no events")
 _BURST_SECONDS = 0.05
 _NOTICEABLE_WAIT = 0.5
 _FEWEST_TO_BUFFER = 3
@@ -41,24 +42,21 @@ class ResponseHead(Struct, frozen=True):
 
 def check_content_type(findings: Findings, head: ResponseHead, found: Format | None) -> None:
     stated = (
-        f"Content-Type is {quote(head.content_type)}" if head.content_type else "no Content-Type"
+        f"Content-Type is {quote(head.content_type)}"
+        if head.content_type
+        else "Content-Type is missing"
     )
     client = None
-    if head.format == "protobuf" and (found != "protobuf" or head.content_type != PROTOBUF_TYPE):
-        problem = "but the body is text" if found != "protobuf" else f"not exactly {PROTOBUF_TYPE}"
-        message, client = (
-            f"the response's {stated}, {problem}",
-            Client("aborts", "aborts or finds no events"),
-        )
-    elif head.format is None:
-        message = (
-            f"the response's {stated}, not {SSE_TYPE}"
-            if head.content_type
-            else f"the response has {stated}"
-        )
+    if head.format is None:
+        message = f"{stated}; it must be {SSE_TYPE}"
         if found not in ("sse", None):
-            message += "; no official client reads this body"
-            client = silent("it reads the body as SSE, and finds no events")
+            message += ", and no official client reads this body"
+            client = _FINDS_NOTHING
+    elif found and (head.format == "protobuf") != (found == "protobuf"):
+        message = f"{stated}, but the body is {'protobuf' if found == 'protobuf' else 'text'}"
+        client = _FINDS_NOTHING if found == "protobuf" else ABORTS
+    elif head.format == "protobuf" and head.content_type != PROTOBUF_TYPE:
+        message, client = f"{stated}; it must be exactly {PROTOBUF_TYPE}", _FINDS_NOTHING
     else:
         return
     findings.add(transport.CONTENT_TYPE, message, client=client, at=NOWHERE)

@@ -11,6 +11,7 @@ from agui_check.protocol.context import Context, Handlers
 from agui_check.protocol.identity import Identity
 from agui_check.protocol.items import Item
 from agui_check.protocol.outcomes import check_usage
+from agui_check.result import MOST_RUN_ERRORS
 from agui_check.rules import lifecycle
 from agui_check.rules.model import Edition, Rule, silent
 from agui_check.schema import events
@@ -21,8 +22,6 @@ from agui_check.untrusted import clip
 Phase = Literal["before", "open", "finished", "failed"]
 # It is told each event that a client would act on, and the item that the event belongs to.
 Observer = Callable[[Event, Item | None], None]
-
-_MOST_RUN_ERRORS = 10
 
 
 class Runs:
@@ -145,7 +144,7 @@ class Runs:
                 client=silent("it takes the run as failed"),
             )
         check_usage(self._context, event.usage or [])
-        if len(self.errors) < _MOST_RUN_ERRORS:
+        if len(self.errors) < MOST_RUN_ERRORS:
             self.errors.append(self._context.findings.show(clip(event.message, 500)))
         self._close("failed")
 

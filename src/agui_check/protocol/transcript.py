@@ -34,7 +34,9 @@ def _merge_metadata(target: Json, event: events.Event) -> None:
 class Transcript:
     def __init__(self, runs: Runs) -> None:
         self.outcome: str | None = None  # success, interrupt, cancelled or error
-        self.streamed: list[tuple[Item, list[str]]] = []  # each item as it came, with its deltas
+        self.version: str | None = None
+        self.usage: list[Json] = []
+        self._items: list[Item] = []
         self._runs = runs
         self._messages: dict[str, Json] = {}
         self._calls: dict[str, Json] = {}
@@ -53,6 +55,11 @@ class Transcript:
         }
         self._add_unknown(runs.request.messages if runs.request else [])
         runs.observe(self._observe)
+
+    @property
+    def streamed(self) -> list[tuple[Item, str]]:
+        """Each item with its text as it came, whatever a snapshot made of it later."""
+        return [(item, _joined(self._deltas[item.place])) for item in self._items]
 
     @property
     def state(self) -> Any:
@@ -101,7 +108,7 @@ class Transcript:
         deltas = self._deltas.get(item.place)
         if deltas is None:
             deltas = self._deltas[item.place] = []
-            self.streamed.append((item, deltas))
+            self._items.append(item)
             (self._open_call if is_call else self._open_message)(item)
         target = (self._calls if is_call else self._messages).get(item.id)
         delta = getattr(event, "delta", UNSET)
@@ -163,9 +170,11 @@ class Transcript:
 
     def _start(self, event: events.RunStarted) -> None:
         self.outcome = None
+        self.version = event.protocol_version or None
         self._add_unknown(event.input.messages if event.input else [])
 
     def _finish(self, event: events.RunFinished | events.RunError) -> None:
+        self.usage = msgspec.to_builtins(event.usage or [])
         if isinstance(event, events.RunError):
             self.outcome = "error"
         elif self.outcome is None:

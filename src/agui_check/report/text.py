@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from agui_check.report.words import plural, position, tally
-from agui_check.result import END_OF_STREAM, Diagnostic, Report, Skipped, Summary
+from agui_check.result import END_OF_STREAM, Diagnostic, Report, Scenario, Skipped, Summary
 from agui_check.rules import RULES
 from agui_check.untrusted import clip
 
@@ -47,6 +48,8 @@ class TextRenderer:
         self._shown.clear()
         if lines:
             lines.append("")
+        if report.scenarios:
+            lines += [*self._scenarios(report.scenarios), ""]
         status = "passed" if report.ok else "failed"
         judged = f", judged as {' and '.join(report.editions)}" if report.editions else ""
         lines.append(
@@ -81,7 +84,11 @@ class TextRenderer:
         rows = _quoted_events(diagnostic)
         width = max([2, *(len(number) for number, _, _ in rows)])
         margin = " " * width
-        line = f":{diagnostic.line}" if diagnostic.line and "://" not in target else ""
+        line = (
+            f":{diagnostic.line}"
+            if diagnostic.line and "://" not in target and not diagnostic.scenario
+            else ""
+        )
         heading = self.paint(diagnostic.severity, f"{diagnostic.severity}[{diagnostic.rule}]")
         lines = [
             heading + self.paint("strong", f": {diagnostic.message}"),
@@ -96,6 +103,20 @@ class TextRenderer:
             f"{margin} {self.paint('frame', '=')} {name}: {text}" for name, text in notes.items()
         )
         return "\n".join(lines) + "\n\n"
+
+    def _scenarios(self, scenarios: list[Scenario]) -> Iterable[str]:
+        for scenario in scenarios:
+            if scenario.curl and not self._group:
+                yield self.paint("strong", f"to reproduce {scenario.name}:")
+                yield f"  {scenario.curl}\n"
+        for (status, reason), alike in groupby(scenarios, lambda s: (s.status, s.reason)):
+            names = [scenario.name for scenario in alike]
+            label = self.paint(status, f"{status.replace('-', ' '):<14}")
+            if len(names) > 3 and status == "not-exercised":
+                names = [f"{names[0]} and the next {len(names) - 1}"]
+            yield from (
+                f"{label}{name}" + (f": {clip(reason, 110)}" if reason else "") for name in names
+            )
 
     def _remainders(self, report: Report) -> Iterable[str]:
         for rule_id, counts in report.counts.items():

@@ -16,6 +16,8 @@ def position(diagnostic: Diagnostic) -> str:
     """Where in its target a finding is, apart from the line."""
     if diagnostic.event_index != END_OF_STREAM:
         event = f"event {diagnostic.event_index}"
+    elif diagnostic.category == "probe":
+        event = ""
     elif diagnostic.category == "request":
         event = "the request"
     else:

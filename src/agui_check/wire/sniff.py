@@ -80,7 +80,7 @@ class SniffingParser:
         head = bytes(self._head[:_LOOKAHEAD])
         final = final or len(head) == _LOOKAHEAD
         start = head.removeprefix(BOM_UTF8).lstrip()
-        if self._expected == "protobuf" or (head[:1] == b"\0" and self._expected != "sse"):
+        if self._expected == "protobuf" or head[:2] == b"\0\0":
             if len(head) < 4 and not final:
                 return False
             if not start.startswith((*_SSE_START[:2], b'{"', b"<")):

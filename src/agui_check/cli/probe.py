@@ -1,0 +1,85 @@
+"""`agui-check probe URL`"""
+
+from contextlib import ExitStack
+from typing import Any
+
+import click
+
+from agui_check.cli import params as shared
+from agui_check.cli.console import emit
+from agui_check.cli.output import Output
+from agui_check.cli.progress import ProgressBar
+from agui_check.credentials import public_url
+from agui_check.errors import CheckError
+from agui_check.live.blocking import run_blocking
+from agui_check.live.endpoint import connect
+from agui_check.live.model import ScriptedModel, scripted_model
+from agui_check.live.probing.suite import Suite, select
+from agui_check.live.probing.trial import Plan
+from agui_check.report import json
+from agui_check.result import Report
+
+
+@click.command()
+@click.argument("url", required=False)
+@click.option("--list", "list_only", is_flag=True, help="List the scenarios, and send nothing.")
+@click.option("--only", multiple=True, metavar="A,B", help="Run just these scenarios.")
+@click.option("--skip", multiple=True, metavar="A,B", help="Leave these scenarios out.")
+@click.option("--prompt", metavar="TEXT", help="What the user says to the agent.")
+@click.option("--approve", is_flag=True, help="Approve an interrupt, which lets the agent act.")
+@click.option(
+    "--model-port",
+    type=click.IntRange(1, 65535),
+    metavar="N",
+    help="Serve a scripted model at http://127.0.0.1:N/v1.",
+)
+@shared.input_option
+@shared.rule_options
+@shared.output_options
+@shared.endpoint_options
+def probe(url: str | None, **params: Any) -> int:
+    """Run the conformance suite against a live backend.
+
+    Each request runs the real agent; --list says how many there are. --input is the base request.
+    """
+    plans = select(shared.comma_list(params["only"]), shared.comma_list(params["skip"]))
+    if params["list_only"]:
+        emit(_listing(plans, as_json=params["json"]))
+        return 0
+    if not url:
+        raise click.UsageError("name the URL of the agent's endpoint")
+    options, request = shared.options_from(params), shared.request_from(params)
+    connection = shared.connection_from(params)
+    output = Output(params)
+
+    async def run(model: ScriptedModel | None, bar: ProgressBar) -> Report:
+        async with connect(url, **connection) as endpoint:
+            choices = {"prompt": params["prompt"], "approve": params["approve"]}
+            suite = Suite(endpoint, options, request=request, model=model, **choices)
+            return await suite.run(plans, lambda plan: bar.advance(1, plan.name))
+
+    try:
+        with ExitStack() as stack:
+            port = params["model_port"]
+            model = stack.enter_context(scripted_model(port)) if port else None
+            report = run_blocking(
+                run(model, stack.enter_context(ProgressBar(len(plans), at_once=True)))
+            )
+        output.add(report)
+    except CheckError as error:
+        output.add_failure(public_url(url), error)
+    return output.close()
+
+
+def _listing(plans: list[Plan], *, as_json: bool) -> str:
+    if as_json:
+        return json.dumps(
+            [{"name": p.name, "summary": p.summary, "requests": p.requests} for p in plans]
+        )
+    rows = "".join(f"{plan.name:<25}{plan.requests}  {plan.summary}\n" for plan in plans)
+    total = sum(plan.requests for plan in plans)
+    scripted = sum(plan.requests for plan in plans if plan.needs_model)
+    return (
+        f"{rows}\n{total - scripted} requests, or {total} with --model-port. "
+        "A scenario that fails sends up to two more, to rule out a passing fault.\n"
+    )

@@ -1,0 +1,1 @@
+"""`agui-check probe`: scenarios that provoke the faults which one greeting does not show."""

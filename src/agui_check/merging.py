@@ -1,0 +1,57 @@
+"""One report from those of several exchanges."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from agui_check.coverage import feature_matrix
+from agui_check.options import Options
+from agui_check.result import MOST_RUN_ERRORS, Diagnostic, Report, Skipped, Summary
+
+
+class Merger:
+    """It holds no more than the merged report does, however many reports it is given."""
+
+    def __init__(self, options: Options) -> None:
+        self.exchanges = 0
+        self._options = options
+        self._event_count = 0
+        self._diagnostics: list[Diagnostic] = []
+        self._listed: Counter[str] = Counter()
+        self._counts: defaultdict[str, Summary] = defaultdict(Summary)
+        self._accepted: Counter[str] = Counter()
+        self._skipped: list[Skipped] | None = None
+        self._features: set[str] = set()
+        self._editions: set[str] = set()
+        self._run_errors: list[str] = []
+
+    def add(self, report: Report) -> None:
+        self.exchanges += 1
+        self._event_count += report.event_count
+        for diagnostic in report.diagnostics:
+            if not 0 < self._options.max_findings <= self._listed[diagnostic.rule]:
+                self._listed[diagnostic.rule] += 1
+                self._diagnostics.append(diagnostic)
+        for rule_id, counts in report.counts.items():
+            self._counts[rule_id] = Summary.combined([self._counts[rule_id], counts])
+        self._accepted.update(report.accepted)
+        skipped = {entry.rule for entry in report.skipped}
+        so_far = report.skipped if self._skipped is None else self._skipped
+        self._skipped = [entry for entry in so_far if entry.rule in skipped]
+        self._features.update(name for name, use in report.features.items() if use == "exercised")
+        self._editions.update(report.editions)
+        self._run_errors = [*dict.fromkeys(self._run_errors + report.run_errors)][:MOST_RUN_ERRORS]
+
+    def report(self, target: str, notes: Sequence[str] = ()) -> Report:
+        return Report(
+            target=target,
+            ok=Summary.combined(self._counts.values()).passes(self._options),
+            event_count=self._event_count,
+            diagnostics=[*self._diagnostics],
+            counts=dict(sorted(self._counts.items())),
+            skipped=self._skipped or [],
+            features=feature_matrix(self._features),
+            editions=sorted(self._editions),
+            run_errors=self._run_errors,
+            accepted=dict(self._accepted),
+            notes=[*notes],
+        )
