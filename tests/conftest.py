@@ -34,6 +34,18 @@ def witness(node):
 
 
 @pytest.fixture(scope="session")
+def framework_python():
+    """The interpreter of an example app's own venv."""
+
+    def find(app):
+        venv = ROOT / ".venv-examples" / app
+        need((venv / "installed").exists(), f"needs the venv of {app}, which `make test` builds")
+        return venv / "bin" / "python"
+
+    return find
+
+
+@pytest.fixture(scope="session")
 def corpus():
     folder = ROOT.parent / "shared" / "corpus"
     if not folder.is_dir():

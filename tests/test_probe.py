@@ -1,0 +1,186 @@
+import json
+import re
+import shlex
+from pathlib import Path
+
+import httpx2
+import pytest
+from app import create_app
+from support.servers import cli, greet, serving
+
+from agui_check import CheckError, probe
+from agui_check.live.model import scripted_model
+from agui_check.live.probing.suite import PLANS
+from agui_check.live.script import Call, Reply
+from agui_check.live.server import serve
+from agui_check.rules import RULES
+from agui_check.rules.examples import FAILED, finished, interrupted, started
+
+TOOL_TURNS = {"frontend-tool", "frontend-tool-empty", "frontend-tool-error"}
+# The scenarios in which each switch shows.
+SWITCHES = {
+    "AGUI801": {"minimal-input"},
+    "AGUI802": {"unknown-members"},
+    "AGUI803": {"malformed-json", "malformed-field"},
+    "AGUI804": {"newer-version"},
+    "AGUI805": {"unusable-part", "frontend-tool-parts"},
+    "AGUI806": {"accept"},
+    "AGUI807": {"second-turn", *TOOL_TURNS},
+    "AGUI808": {"unknown-resume"},
+    "AGUI809": {"plain"},
+    "AGUI821": {"model-http-500", "model-drop-in-text", "model-drop-in-arguments"},
+    "AGUI822": {"model-unicode", "model-reasoning", "model-text-then-call", "model-call-then-text"},
+    "AGUI823": {"model-parallel-calls", "model-interleaved-calls"},
+    "AGUI824": {"model-context"},
+    "AGUI825": {"model-context"},
+}
+
+
+@pytest.fixture(scope="module")
+def model():
+    with scripted_model() as running:
+        yield running
+
+
+def statuses(report):
+    return {scenario.name: scenario.status for scenario in report.scenarios}
+
+
+def test_the_reference_backend_passes_everything(model):
+    with serve(create_app(model_url=model.url), 0) as url:
+        report = probe(url, model=model)
+    assert (statuses(report), report.diagnostics) == (dict.fromkeys(PLANS, "passed"), [])
+    assert report.notes == [f"sent {sum(plan.requests for plan in PLANS.values())} requests"]
+
+
+def test_every_probe_rule_has_a_switch():
+    assert set(SWITCHES) == {rule.id for rule in RULES.values() if rule.layer == "probe"}
+
+
+@pytest.mark.parametrize("rule_id", SWITCHES)
+def test_each_rule_fires_on_its_switch_and_only_there(model, rule_id):
+    report = probe(create_app([rule_id], model.url), model=model)
+    found = {(d.rule, d.scenario) for d in report.diagnostics if d.category == "probe"}
+    assert found == {(rule_id, scenario) for scenario in SWITCHES[rule_id]}
+    failed = {name for name, status in statuses(report).items() if status == "failed"}
+    assert failed == (set() if RULES[rule_id].level("1.0") == "info" else SWITCHES[rule_id])
+
+
+def test_scenarios_that_cannot_be_exercised_say_why(model):
+    with serving(greet) as server:
+        report = probe(
+            server.url, model=model, only=["frontend-tool", "interrupt", "model-unicode"]
+        )
+    reasons = [scenario.reason for scenario in report.scenarios]
+    assert set(statuses(report).values()) == {"not-exercised"}
+    for reason, expected in zip(
+        reasons, ["no frontend tool", "no interrupt", "never called"], strict=True
+    ):
+        assert expected in reason
+    assert model.url in report.notes[-1]
+
+
+def model_is_down(reply):
+    reply.start_run()
+    reply.write(FAILED)
+    reply.end()
+
+
+def bad_key(reply):
+    reply.begin(401)
+    reply.write("bad key")
+    reply.end()
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"), [(model_is_down, "unreachable"), (bad_key, "401: bad key")]
+)
+def test_a_failing_plain_run_is_said_once(answer, cause):
+    with serving(answer) as server:
+        done = cli("probe", server.url)
+    assert (done.returncode, done.out, done.err.count(cause)) == (2, "", 1)
+    assert len(server.seen) <= 2
+
+
+def test_a_broken_plain_run_is_reported_and_stops_the_probe():
+    with serving(lambda reply: reply.start_run()) as server:
+        report = probe(server.url, off=["AGUI902"])
+    assert [found.rule for found in report.diagnostics] == ["AGUI003", "AGUI508"]
+    assert [*statuses(report).values()].count("not-exercised") == len(PLANS) - 1
+
+
+def test_a_backend_that_breaks_down_midway_is_not_blamed():
+    with serving(
+        lambda reply: (greet if len(reply.server.seen) < 3 else model_is_down)(reply)
+    ) as server:
+        report = probe(server.url)
+    assert report.ok
+    assert (len(server.seen), "stopped early" in report.notes[-1]) == (4, True)
+
+
+@pytest.mark.parametrize("approve", [False, True])
+def test_interrupts_are_approved_only_on_request(approve):
+    def always_ask(reply):
+        reply.begin()
+        reply.write(started(**reply.ids), interrupted({}) | reply.ids)
+        reply.end()
+
+    with serving(always_ask) as server:
+        probe(server.url, approve=approve, skip=["malformed-json"])
+    bodies = [reply.body for reply in server.seen]
+    resumed = [entry["status"] for body in bodies for entry in json.loads(body).get("resume", ())]
+    assert (resumed.count("resolved"), "cancelled" in resumed) == (int(approve), True)
+    assert not any(re.search(rb'https?:|"url"', body) for body in bodies)
+
+
+def test_the_base_request_and_the_prompt_are_used():
+    base = {"forwardedProps": {"plan": "pro"}, "threadId": "given"}
+    with serving(greet) as server:
+        probe(server.url, base, prompt="Tea?", only=["concurrent"])
+        with pytest.raises(CheckError, match="messages"):
+            probe(server.url, {"messages": 3})
+    sent = [json.loads(reply.body) for reply in server.seen]
+    assert len({request["threadId"] for request in sent} - {"given"}) == 3
+    assert {(r["forwardedProps"]["plan"], r["messages"][0]["content"]) for r in sent} == {
+        ("pro", "Tea?")
+    }
+
+
+def test_a_failure_has_a_curl_line_without_secrets():
+    def wrong_ids(reply):
+        reply.begin()
+        reply.write(started(protocolVersion="1.0"), finished())
+        reply.end()
+
+    prompt = "it's $(reboot) `x`\n\x1b[2J ##[error]"
+    with serving(wrong_ids) as server:
+        done = cli(
+            "probe", server.url, "--only", "plain", "--prompt", prompt, "--header", "X-Key: s3cret"
+        )
+    words = shlex.split(re.search(r"^  (curl .*)", done.out, re.M)[1])
+    assert (done.returncode, "s3cret" in done.out, "X-Key: <value>" in words) == (1, False, True)
+    assert json.loads(words[-1]) == json.loads(server.seen[0].body)
+
+
+def test_list_and_the_docs_name_every_scenario():
+    listing = cli("probe", "--list").out
+    page = (Path(__file__).parent.parent / "docs/probe.md").read_text("utf-8")
+    for plan in PLANS.values():
+        assert f"{plan.name} " in listing
+        assert f"| `{plan.name}` | {plan.requests} | {plan.summary} |" in page
+    assert re.search(r"\d+ requests, or \d+ with", listing)[0] in page
+    assert cli("probe", "--list", "--only", "nonsense").returncode == 2
+
+
+def test_the_model_answers_without_streaming_and_calls_only_offered_tools(model):
+    def ask(*names):
+        tools = [{"type": "function", "function": {"name": name}} for name in names]
+        answer = httpx2.post(f"{model.url}/chat/completions", json={"messages": [], "tools": tools})
+        return answer.json()["choices"][0]["message"]
+
+    model.script(Reply("é", calls=[Call("paint", {"a": 1})]))
+    assert "tool_calls" not in ask("delete_everything")
+    answer = ask("delete_everything", "paint")
+    assert answer["content"] == "é"
+    assert answer["tool_calls"][0]["function"] == {"name": "paint", "arguments": '{"a": 1}'}
+    assert httpx2.post(f"{model.url}/chat/completions", content=b"[").status_code == 400
