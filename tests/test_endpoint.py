@@ -1,13 +1,16 @@
 import asyncio
 import json
 import subprocess
+import zlib
 
 import pytest
 from support.servers import COMMAND, cli, free_port, greet, serving
 from support.streams import ROUTINE, sse
 
 from agui_check import CheckError, acheck_endpoint, check_endpoint
+from agui_check.credentials import public_url, secrets_in
 from agui_check.rules.examples import FAILED, event, finished, started, text
+from agui_check.untrusted import Scrubber
 
 TOKEN = "sk-live-0123456789abcdefghijklmnopqrstuvwxyz-0123456789abcdefghijklmnopqrstuvwxyz"
 
@@ -200,3 +203,44 @@ def test_findings_print_while_the_stream_is_still_open():
                 process.stdin.flush()
                 assert process.stdout.readline().startswith(b"error[AGUI102]")
                 process.kill()
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("http://ada:pw@host:1/a", "http://host:1/a"),
+        ("http://ada:p/w?x@host/a", "http://host/a"),
+        (" http:/ada:pw@host", " http:/host"),
+        ("ada:pw@host/a", "host/a"),
+        ("http://host:1?mail=a@b.test&token=x#y", "http://host:1?mail=***&token=***"),
+        ("https://host/agents/@me", "https://host/agents/@me"),
+    ],
+)
+def test_public_form_of_a_url(url, shown):
+    assert public_url(url) == shown
+
+
+@pytest.mark.parametrize(
+    "echo", ["abcd\\/EFGH+i==", "abcd%2FEFGH%2Bi%3D%3D", "abcd~1EFGH+i==", "abcd/EF…", "k=abc"]
+)
+def test_escaped_and_clipped_echoes_are_scrubbed(echo):
+    secrets = secrets_in("http://host/?k=abc", ["Bearer abcd/EFGH+i=="])
+    assert Scrubber(secrets).scrub(echo).rstrip("…") == "[redacted]"
+
+
+def test_a_cut_inside_the_first_event_is_not_a_cut_after_the_last():
+    def cut(reply):
+        reply.begin()
+        reply.write('data: {"type":"RUN_ST')
+
+    assert set(rules_from(cut)) == {"AGUI501", "AGUI508"}
+
+
+def test_a_compressed_stream_that_stops_short_is_truncated():
+    def compress(reply):
+        reply.begin(**{"Content-Encoding": "gzip"})
+        packer = zlib.compressobj(wbits=31)
+        reply.write(packer.compress(sse(started(**reply.ids))) + packer.flush(zlib.Z_SYNC_FLUSH))
+        reply.end()
+
+    assert set(rules_from(compress)) == {"AGUI003", "AGUI508"}

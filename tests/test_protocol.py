@@ -5,6 +5,7 @@ from support.streams import findings, in_run, rules_of, sse
 
 from agui_check import check
 from agui_check.rules.examples import (
+    CALLER,
     FAILED,
     FRONTEND_TOOLS,
     call,
@@ -23,6 +24,8 @@ from agui_check.rules.examples import (
 V1 = {"protocolVersion": "1.0"}
 CUSTOM = event("CUSTOM", name="a.b", value=None)
 NEXT = event("TEXT_MESSAGE_CHUNK", delta="x")
+SCAN = {"messageId": "a", "activityType": "scan"}
+ANSWER = {"id": "t", "role": "tool", "toolCallId": "c1", "content": "x"}
 STEP = {"stepName": "s"}
 
 
@@ -40,6 +43,47 @@ def restated(*messages):
 
 
 CASES = {
+    "two ends without their ids": (
+        in_run(*[e for id in "ab" for e in (text("START", id), event("TEXT_MESSAGE_END"))]),
+        "504 504",
+    ),
+    "a near miss is taken as meant": (in_run(text("STARTED"), *message()[1:]), "503"),
+    "a pair split over a reopening": (
+        in_run(text("CHUNK", delta="\ud83d"), CUSTOM, text("CHUNK", delta="\ude42")),
+        "104",
+    ),
+    "an unknown op leaves the state unknown": (
+        in_run(snapshot({}), delta(("append", "/a", {})), delta(("add", "/a/b", 1))),
+        "303",
+    ),
+    "an unknown outcome is no success": (
+        in_run(*call(), end=finished(outcome={"type": "paused"})),
+        "510",
+    ),
+    "a bad pointer is not the root": (
+        in_run(
+            event("ACTIVITY_SNAPSHOT", content={}, **SCAN),
+            event("ACTIVITY_DELTA", patch=[{"op": "add", "path": "a", "value": 1}], **SCAN),
+        ),
+        "504",
+    ),
+    "numbers are doubles": (in_run(snapshot([2**53 + 1]), delta(("test", "/0", 2**53))), ""),
+    "echoed tools are for one run": (
+        sse(
+            started(input=request(tools=FRONTEND_TOOLS)),
+            finished(),
+            started(runId="r2"),
+            *call(),
+            result(),
+            FAILED,
+        ),
+        "",
+    ),
+    "an echoed answer counts": (
+        sse(started(input=request(CALLER, ANSWER)), result(), FAILED),
+        "214",
+    ),
+    "arguments too deep to parse": (in_run(*call("[" * 100_000), result()), ""),
     "an orphan delta opens its message": (
         in_run(*[text("CONTENT", delta="a")] * 400, text("END")),
         "101",
@@ -200,6 +244,8 @@ def test_only_the_last_run_echoes_the_request():
     replayed = sse(started(runId="old", **V1), finished(runId="old"))
     assert rules_of(replayed + in_run(), request()) == []
     assert rules_of(in_run() + replayed, request()) == ["AGUI012"]
+    assert rules_of(sse(started(runId=""), FAILED), request()) == ["AGUI012"]
+    assert rules_of(sse(event("RUN_STARTED", threadId="t1"), finished()), request()) == ["AGUI504"]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """The library's one-call functions, for whatever form a test has the stream in."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterable, Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from agui_check.checker import Checker
 from agui_check.errors import CheckError
@@ -10,7 +11,9 @@ from agui_check.files import check_file
 from agui_check.options import configure
 from agui_check.protocol.response import ResponseHead
 from agui_check.result import Report
+from agui_check.schema.jsontext import is_json
 from agui_check.untrusted import clip
+from agui_check.wire.sniff import SSE_STARTS
 
 
 def check(source: Any, request: object = None, **settings: Any) -> Report:
@@ -72,28 +75,30 @@ def _feed_response(checker: Checker, response: Any) -> None:
 
 
 class _Feeder:
-    """Strings may be events, pieces of a body, or its lines. The first one shows which."""
+    """Text and bytes may be events, a body's lines, or pieces of it. The first shows which."""
 
     def __init__(self, checker: Checker) -> None:
         self._checker = checker
-        self._line_end: bytes | None = None
-        self._are_events: bool | None = None
+        self._form: Literal["events", "lines", "pieces"] | None = None
 
     def feed(self, item: object) -> None:
-        if isinstance(item, str):
-            self._feed_text(item)
-        elif isinstance(item, bytes | bytearray | memoryview):
-            self._checker.feed_bytes(bytes(item))
-        else:
+        if not isinstance(item, str | bytes | bytearray | memoryview):
             self._checker.feed(item)
+            return
+        data = _as_bytes(item)
+        if self._form is None and data.strip():
+            self._form = _form_of(data.lstrip(), is_text=isinstance(item, str))
+        if self._form == "events":
+            if data.strip():
+                self._checker.feed(data.removeprefix(BOM_UTF8))
+        else:
+            self._checker.feed_bytes(data + b"\n" if self._form == "lines" else data)
 
-    def _feed_text(self, text: str) -> None:
-        if self._are_events is None and text.strip():
-            self._are_events = not text.lstrip("\ufeff\r\n").startswith(
-                ("data:", "event:", "id:", "retry:", ":")
-            )
-            self._line_end = b"" if "\n" in text else b"\n"
-        if self._are_events is False:
-            self._checker.feed_bytes(_as_bytes(text) + (self._line_end or b""))
-        elif not text.isspace() and text:
-            self._checker.feed(text.removeprefix("\ufeff"))
+
+def _form_of(first: bytes, *, is_text: bool) -> Literal["events", "lines", "pieces"]:
+    first = first.removeprefix(BOM_UTF8)
+    if not any(first.startswith(start) or start.startswith(first) for start in SSE_STARTS):
+        is_whole = first.rstrip().endswith(b"}") and first.count(b"\n{") == 0
+        return "events" if is_text and (is_whole or not first.startswith(b"{")) else "pieces"
+    is_line = is_json(first[5:]) if first.startswith(b"data:") else first.startswith(SSE_STARTS)
+    return "lines" if is_line and b"\n" not in first else "pieces"

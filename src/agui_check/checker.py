@@ -21,7 +21,7 @@ from agui_check.wire.frames import Batch, Flaw, Format, Parsed
 from agui_check.wire.sniff import SniffingParser
 
 _NO_LINE = (0,)
-_TOO_DEEP = "JSON is nested too deeply to read; the limit is 500 levels"
+_TOO_DEEP = "JSON is nested too deeply to read (up to 500 levels always work)"
 
 
 class Checker:
@@ -226,7 +226,7 @@ class Checker:
 
     def _build_report(self) -> Report:
         evidence = self._evidence | {self.body_format}
-        if self._context.has_request:
+        if self.runs.contents.history.saw_request:
             evidence.add("request")
         if "shared-state" in self.options.features:
             evidence.add("feature")

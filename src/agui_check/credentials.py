@@ -7,7 +7,10 @@ from urllib.parse import unquote, unquote_plus
 
 Headers = list[tuple[str, str]]
 
-_USERINFO = re.compile(r"^(\w+://)?([^/]*)@")
+# Where no well-formed host follows the scheme, a password may hold any character.
+_USERINFO = re.compile(
+    r"^(\s*\w+:/+(?!/)|(?!\s*\w+:/))(?![\w.-]+(?::\d+)?(?:[/?#]|\Z))([^/?#]*|.*)@", re.S
+)
 _QUERY_VALUE = re.compile(r"(?<=[?&])([^=&]*=)?([^&]+)")
 _SHORTEST_PART = 8  # shorter parts are words such as Bearer, or flags such as true
 
@@ -18,7 +21,7 @@ def public_url(url: str) -> str:
 
 
 def secrets_in(url: str, header_values: Iterable[str]) -> frozenset[str]:
-    secrets = set()
+    secrets = {match[0] for match in _QUERY_VALUE.finditer(url)}
     parts = [match[2] for match in _QUERY_VALUE.finditer(url)]
     parts += [*map(unquote_plus, parts)]
     for value in header_values:

@@ -38,7 +38,7 @@ class Findings:
         self._kept_by_rule: Counter[str] = Counter()
         self._only_counted: dict[Fault, _Tally] = {}
         self._reported_once: set[Rule] = set()
-        self._excuses: list[tuple[Rule, ...]] = []
+        self._excuses: Counter[tuple[Rule, ...]] = Counter()
         self._abort_reported = False
 
     def begin_run(self, edition: Edition, *, newer: bool) -> None:
@@ -52,8 +52,7 @@ class Findings:
 
     def excuse(self, rules: tuple[Rule, ...]) -> None:
         """Let one finding of these rules pass: it would only echo a fault that is reported."""
-        if rules not in self._excuses:
-            self._excuses.append(rules)
+        self._excuses[rules] += 1
 
     def add(
         self,
@@ -115,7 +114,7 @@ class Findings:
             )
             self.kept.append(self._relate(diagnostic, related))
         aborts = client.effect == "aborts" and rule.layer != "probe"
-        if aborts and default != "error" and not self._abort_reported:
+        if aborts and "error" not in (default, severity) and not self._abort_reported:
             self._abort_reported = True
             text = f"0.x does not rate {rule.id} an error, but current clients abort the run on it"
             self.add(CLIENT_ABORTS, text, cause=rule.id, help=f"fix {rule.id}", at=at)
@@ -158,7 +157,7 @@ class Findings:
     def _use_excuse(self, rule: Rule) -> bool:
         excuse = next((rules for rules in self._excuses if rule in rules), None)
         if excuse:
-            self._excuses.remove(excuse)
+            self._excuses -= Counter([excuse])
         return bool(excuse)
 
     def _kind(self, rule: Rule, *parts: str | None) -> str:

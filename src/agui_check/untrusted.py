@@ -23,6 +23,21 @@ def printable(text: str) -> str:
     return text.replace("##[", "#\\x23[")
 
 
+def _spellings(secret: str) -> list[str]:
+    """The secret as it reads in plain text, a repr, JSON, a URL and a JSON Pointer."""
+    from urllib.parse import quote as percent_encode
+
+    in_json = json.dumps(secret)[1:-1]
+    return [
+        secret,
+        repr(secret)[1:-1],
+        in_json,
+        in_json.replace("/", "\\/"),
+        *(percent_encode(secret, safe, errors="replace") for safe in ("", "/")),
+        secret.replace("~", "~0").replace("/", "~1"),
+    ]
+
+
 class Scrubber:
     """Removes secrets from text, since a server may echo a header back."""
 
@@ -31,7 +46,7 @@ class Scrubber:
             spelling
             for secret in secrets
             if len(secret) >= _SHORTEST_SECRET
-            for spelling in (secret, repr(secret)[1:-1], json.dumps(secret)[1:-1])
+            for spelling in _spellings(secret)
         }
         self._secrets = sorted(spellings, key=len, reverse=True)
 

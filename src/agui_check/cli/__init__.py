@@ -47,6 +47,8 @@ def main() -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         complain("interrupted")
         status = 130
+    except OSError as error:
+        status = complain(str(error))
     except MemoryError:
         status = complain("out of memory")
     except Exception as error:  # a bug must never look like a verdict

@@ -52,6 +52,8 @@ def check(targets: tuple[str, ...], **params: Any) -> int:
     for target in targets:
         try:
             if target == "-":
+                if sys.stdin is None:
+                    raise CheckError("it is closed")
                 show = partial(output.show_findings, "stdin")
                 report = check_recording(
                     cast(BufferedIOBase, sys.stdin.buffer), "stdin", request, options, show

@@ -92,9 +92,10 @@ class Endpoint:
                 else:
                     exchange.ending = "closed"
             except httpx2.DecodingError as error:
-                raise CheckError(
-                    self.show(f"the body does not match its Content-Encoding: {error}")
-                ) from None
+                if exchange.succeeded and not checker.cursor.count:
+                    message = f"the body does not match its Content-Encoding: {error}"
+                    raise CheckError(self.show(message)) from None
+                exchange.ending = "closed"  # inside the compressed data
             except (httpx2.TransportError, ssl.SSLError):
                 exchange.ending = "reset"
             finally:
@@ -120,7 +121,7 @@ class Endpoint:
         exchange.request_headers = request.headers.multi_items()
         auth = (request.url.username, request.url.password) if request.url.userinfo else None
         origin = _origin(request.url)
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(_MOST_REDIRECTS + 1):
             try:
                 response = await self._client.send(request, stream=True, auth=auth)
             except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
@@ -183,6 +184,8 @@ def _valid_headers(given: GivenHeaders) -> Headers:
     for name, value in headers:
         if not _HEADER_NAME.fullmatch(name):
             raise OptionError("a header's name has characters that HTTP does not allow")
+        if name.lower() in ("content-length", "transfer-encoding"):
+            raise OptionError(f"the header {name} follows from the body, and cannot be set")
         if not _HEADER_VALUE.fullmatch(value.strip()):
             raise OptionError(f"the value of header {name} has characters that HTTP does not allow")
     return [(name, value.strip()) for name, value in headers]

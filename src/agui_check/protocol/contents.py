@@ -7,7 +7,7 @@ from agui_check.protocol.activities import Activities
 from agui_check.protocol.chunks import Chunks
 from agui_check.protocol.context import Context, Handlers
 from agui_check.protocol.history import History
-from agui_check.protocol.items import Tracker
+from agui_check.protocol.items import Subject, Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.messages import StreamedMessages
 from agui_check.protocol.passthrough import Passthrough
@@ -31,7 +31,7 @@ class RunContents:
         messages = StreamedMessages(context)
         texts = Tracker(families.TEXT, context, lanes, context.message_owners, messages)
         thoughts = Tracker(families.REASONING, context, lanes, context.reasoning_owners, messages)
-        spans = Tracker(families.SPAN, context, lanes, context.reasoning_owners, None)
+        spans = Tracker(families.SPAN, context, lanes, context.reasoning_owners, Subject())
         self.calls = ToolCalls(context, lanes, texts)
         self.state = SharedState(context, lanes)
         self.activities = Activities(context, lanes)
@@ -84,6 +84,8 @@ class RunContents:
         context, outcome = self._context, event.outcome
         self._lanes.close_all(event)
         self._report_open(None)
+        for tracker in self._trackers:
+            tracker.report_surrogates()
         interrupts = []
         if isinstance(outcome, events.Interrupted):
             interrupts = outcome.interrupts

@@ -3,7 +3,7 @@
 import re
 
 from agui_check.findings import Findings
-from agui_check.protocol.families import CALL, FAMILIES
+from agui_check.protocol.families import FAMILIES
 from agui_check.protocol.items import Item
 from agui_check.protocol.runs import Runs
 from agui_check.rules import chunk, hygiene, lifecycle, reasoning, state, subagent, text, toolcall
@@ -13,16 +13,10 @@ from agui_check.schema.events import Event
 from agui_check.schema.faults import Reading
 
 _PENDING = toolcall.PENDING_MISMATCH, toolcall.PENDING_NOT_NAMED
-_IDS = lifecycle.UNSTABLE_IDS, lifecycle.IDS_NOT_ECHOED
 _KEYS = frozenset({"id", "message_id"})  # without these an event cannot be placed at all
 
 # For each lost attribute, the findings that would merely repeat its loss.
 _ECHOES: dict[tuple[type[Event], str], list[tuple[Rule, ...]]] = {
-    **{
-        (kind, name): [(rule,) for rule in _IDS]
-        for kind in (events.RunStarted, events.RunFinished)
-        for name in ("thread_id", "run_id")
-    },
     (events.RunFinished, "outcome"): [
         _PENDING,
         (hygiene.ONLY_RAW,),
@@ -58,7 +52,7 @@ def handle_reading(reading: Reading, event: Event, runs: Runs, findings: Finding
             findings.excuse(rules)
     if damaged & _KEYS:
         return
-    if damaged & {"patch", "snapshot", "content"}:
+    if "patch" in damaged:
         _lose_track(event, runs)
     item: Item | None = runs.handlers[kind](event)
     if damaged & {"snapshot", "content"}:
@@ -80,6 +74,4 @@ def _note_delta(item: Item, delta: str, *, lost: bool) -> None:
         item.parts = None
     elif re.search("[\ud800-\udfff]", delta):
         # Only the whole text shows whether each half of a pair has its partner.
-        item.has_surrogates = True
-        if item.parts is None and item.tracker.family is not CALL:
-            item.parts = [delta]
+        item.tracker.watch_surrogates(item, delta)

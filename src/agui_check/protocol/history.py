@@ -34,6 +34,7 @@ class History:
         calls: ToolCalls,
         activities: Activities,
     ) -> None:
+        self.saw_request = False
         self._context = context
         self._lanes = lanes
         self._texts = texts
@@ -43,7 +44,7 @@ class History:
 
     def take_request(self, request: RunAgentInput, place: Place | None = None) -> None:
         context = self._context
-        context.has_request = True
+        context.has_request = self.saw_request = True
         context.frontend_tools = {tool.name for tool in request.tools or ()}
         for message in request.messages:
             if message.id not in context.messages:
@@ -52,6 +53,13 @@ class History:
             if isinstance(message, AssistantMessage):
                 for call in message.tool_calls or ():
                     context.sent_arguments[call.id] = call.function.arguments
+            elif isinstance(message, ToolMessage) and message.tool_call_id in context.calls:
+                context.calls[message.tool_call_id].answered = True
+
+    def forget_request(self) -> None:
+        """An echoed request speaks for its own run alone."""
+        self._context.has_request = False
+        self._context.frontend_tools = set()
 
     def take_owners(self, messages: list[Message]) -> None:
         for message in messages:
@@ -106,9 +114,6 @@ class History:
                     context.calls[call.id] = HeldCall(call.function.name, message.id, owner, place)
         elif isinstance(message, ToolMessage):
             held.answers = message.tool_call_id
-            # A snapshot may well come before the result that it already lists.
-            if place is None and (answered := context.calls.get(message.tool_call_id)):
-                answered.answered = True
 
     def _report_duplicates(self, messages: list[Message]) -> None:
         seen = set()

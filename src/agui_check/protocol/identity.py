@@ -10,6 +10,7 @@ from agui_check.rules import lifecycle
 from agui_check.rules.model import Edition
 from agui_check.schema.events import RunFinished, RunStarted
 from agui_check.schema.messages import RunAgentInput
+from agui_check.schema.values import LOST_ID
 from agui_check.untrusted import quote
 
 VERSION = re.compile(r"0*(\d{1,9})\.0*(\d{1,9})", re.ASCII)
@@ -63,7 +64,9 @@ class Identity:
     def start(self, event: RunStarted) -> bool:
         """Check the run's ids, and say whether it leaves the thread so far."""
         report, here = self._context.report, self._context.cursor.mark()
-        changed = self._thread_id not in (None, event.thread_id)
+        changed = (
+            self._thread_id not in (None, LOST_ID, event.thread_id) and event.thread_id != LOST_ID
+        )
         asked = self._request or event.input
         self._echo_reported = False
         if asked and asked.thread_id != event.thread_id:
@@ -88,7 +91,7 @@ class Identity:
         fresh = changed and not self._request
         if fresh:
             self._run_ids.clear()
-        if earlier := self._run_ids.get(event.run_id):
+        if event.run_id != LOST_ID and (earlier := self._run_ids.get(event.run_id)):
             message = f"runId {quote(event.run_id)} was used by an earlier run of this thread"
             report(lifecycle.RUN_ID_REUSED, message, "/runId", related=(earlier, "first used here"))
         self._run_ids[event.run_id] = self._place = here
@@ -107,7 +110,7 @@ class Identity:
             ("threadId", event.thread_id, started.thread_id),
             ("runId", event.run_id, started.run_id),
         ):
-            if now != was:
+            if now != was and LOST_ID not in (now, was):
                 self._context.report(
                     lifecycle.UNSTABLE_IDS,
                     f"the run finishes with {field} {quote(now)}, but started with {quote(was)}",
@@ -128,7 +131,7 @@ class Identity:
 
     def _report_echo(self, field: str, sent: str, asked: str, at: Place | None = None) -> None:
         self._echo_reported = True
-        if asked and (sent or not at):  # an id that is missing has a finding of its own
+        if LOST_ID not in (asked, sent):
             self._context.report(
                 lifecycle.IDS_NOT_ECHOED,
                 f"the run has {field} {quote(sent)}, but the request asked for {quote(asked)}",

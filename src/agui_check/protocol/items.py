@@ -5,7 +5,7 @@ the events which follow from the fault draw no findings of their own.
 """
 
 import re
-from typing import Any, Protocol
+from typing import Any
 
 from msgspec import UNSET, Struct
 
@@ -34,19 +34,21 @@ class Item(Struct, gc=False):
     excused: bool = False
     surplus_starts: int = 0
     misattributed: bool = False
-    has_surrogates: bool = False
     ending: tuple[type[Event], Place] | None = None  # the event that ended its chunk stream
     unnamed: bool = False  # its chunks have been reported for lacking an id or a name
 
 
-class Subject(Protocol):
-    """The rules that are particular to one family."""
+class Subject:
+    """The rules that are particular to one family. By default there are none."""
 
-    def opened(self, item: Item, earlier: Item | None) -> None: ...
+    def opened(self, item: Item, earlier: Item | None) -> None:
+        pass
 
-    def resumed(self, item: Item) -> None: ...
+    def resumed(self, item: Item) -> None:
+        pass
 
-    def closed(self, item: Item) -> None: ...
+    def closed(self, item: Item) -> None:
+        pass
 
 
 class Tracker:
@@ -56,7 +58,7 @@ class Tracker:
         context: Context,
         lanes: Lanes,
         owners: dict[str, Tag],
-        subject: Subject | None,
+        subject: Subject,
     ) -> None:
         self.family = family
         self.explicit: dict[str, Item] = {}
@@ -67,6 +69,7 @@ class Tracker:
         self._lanes = lanes
         self._settled = lanes.settled
         self._subject = subject
+        self._with_surrogates: dict[str, list[str]] = {}
         self._traits = family.traits
 
     def handlers(self) -> Handlers:
@@ -113,7 +116,7 @@ class Tracker:
             item.excused = True
         else:
             del self.explicit[event.id]
-            self._close(item)
+            self._subject.closed(item)
         return item
 
     def open(self, item_id: str, tag: Tag, traits: Traits | None, chunked: bool = False) -> Item:
@@ -122,8 +125,10 @@ class Tracker:
         item = Item(self, item_id, tag, owner, context.cursor.mark(), traits, chunked)
         if tag != owner:
             self.check_owner(item, tag)
-        if self._subject:
-            self._subject.opened(item, self.latest.get(item_id))
+        earlier = self.latest.get(item_id)
+        self._subject.opened(item, earlier)
+        if earlier and item_id in self._with_surrogates:
+            item.parts = self._with_surrogates[item_id]
         self.owners[item_id] = item.owner
         self.latest[item_id] = item
         return item
@@ -131,14 +136,13 @@ class Tracker:
     def resume(self, item: Item) -> None:
         """Take an item that was closed too early as open again."""
         item.excused = True
-        if self._subject:
-            self._subject.resumed(item)
+        self._subject.resumed(item)
 
     def close_chunked(self, item: Item, *, complete: bool) -> None:
         del self.chunked[item.id]
         self.check_owner(item, item.lane)
         if complete:
-            self._close(item)
+            self._subject.closed(item)
 
     def reassign(self, item_id: str, owner: Tag) -> None:
         """A snapshot or a result has put the id under another owner."""
@@ -184,6 +188,21 @@ class Tracker:
                     client=client,
                 )
 
+    def watch_surrogates(self, item: Item, delta: str) -> None:
+        if item.parts is None and item.traits is not None:
+            item.parts = [delta]
+        self._with_surrogates.setdefault(item.id, item.parts or [])
+
+    def report_surrogates(self) -> None:
+        for item_id, parts in self._with_surrogates.items():
+            if re.search(_LONE_SURROGATE, "".join(parts)):
+                self._context.report(
+                    transport.INVALID_UNICODE,
+                    f"{self.describe(item_id)} holds half of a surrogate pair",
+                    cause="surrogate",
+                    related=(self.latest[item_id].place, "started here"),
+                )
+
     def describe(self, item_id: str) -> str:
         # Ids that begin with NUL are made up for items that came without one.
         noun = self.family.noun
@@ -193,18 +212,7 @@ class Tracker:
         self.explicit.clear()
         self.chunked.clear()
         self.latest.clear()
-
-    def _close(self, item: Item) -> None:
-        if item.has_surrogates and re.search(_LONE_SURROGATE, "".join(item.parts or ())):
-            item.has_surrogates = False
-            self._context.report(
-                transport.INVALID_UNICODE,
-                f"{self.describe(item.id)} holds half of a surrogate pair",
-                cause="surrogate",
-                related=(item.place, "started here"),
-            )
-        if self._subject:
-            self._subject.closed(item)
+        self._with_surrogates.clear()
 
     def _start_again(self, item: Item, event: Any) -> Item:
         if item.chunked and item.id in self.chunked:
@@ -227,7 +235,7 @@ class Tracker:
         if item and item.chunked:
             self.report_mixed(item)
         else:
-            state = "has already ended" if item else "was never started"
+            state = "has already ended" if item else "was not started in this run"
             self._context.report(
                 rule,
                 f"{type_of(type(event))} for {self.describe(event.id)}, which {state}",

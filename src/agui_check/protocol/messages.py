@@ -4,7 +4,7 @@ from msgspec import UNSET
 
 from agui_check.protocol.context import Context, HeldMessage, name_owner
 from agui_check.protocol.families import TEXT
-from agui_check.protocol.items import Item
+from agui_check.protocol.items import Item, Subject
 from agui_check.rules import text
 from agui_check.rules.model import warns
 from agui_check.untrusted import quote
@@ -36,7 +36,7 @@ def report_restreamed(context: Context, description: str, item: Item | None = No
     )
 
 
-class StreamedMessages:
+class StreamedMessages(Subject):
     """The rules for text and reasoning messages, beyond opening and closing."""
 
     def __init__(self, context: Context) -> None:
@@ -58,9 +58,6 @@ class StreamedMessages:
                 report_clash(context, item.id, held, role)
         else:
             self._reopened(item, earlier, held, HeldMessage(role, item.lane, None, name))
-
-    def resumed(self, item: Item) -> None:
-        pass
 
     def closed(self, item: Item) -> None:
         streamed = "".join(item.parts or ())

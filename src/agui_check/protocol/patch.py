@@ -203,10 +203,11 @@ def _equal(first: Any, second: Any) -> bool:
             pairs += ((value, right[key]) for key, value in left.items())
         elif type(left) is list and type(right) is list and len(left) == len(right):
             pairs += zip(left, right, strict=True)
-        elif (
-            type(left) in (dict, list)
-            or left != right
-            or (type(left) is bool) != (type(right) is bool)
-        ):
+        elif type(left) in (dict, list) or _scalar(left) != _scalar(right):
             return False
     return True
+
+
+def _scalar(value: Any) -> tuple[bool, Any]:
+    # To a client every number is a double.
+    return type(value) is bool, float(value) if type(value) is int and abs(value) < 1e308 else value

@@ -7,7 +7,7 @@ from msgspec import Struct
 from agui_check.findings import NOWHERE, Findings
 from agui_check.protocol.runs import Phase
 from agui_check.rules import transport
-from agui_check.rules.model import ABORTS, Client, silent
+from agui_check.rules.model import ABORTS, Client, Severity, silent
 from agui_check.untrusted import quote
 from agui_check.wire.frames import Format
 
@@ -47,6 +47,7 @@ def check_content_type(findings: Findings, head: ResponseHead, found: Format | N
         else "Content-Type is missing"
     )
     client = None
+    severity: Severity | None = None
     if head.format is None:
         message = f"{stated}; it must be {SSE_TYPE}"
         if found not in ("sse", None):
@@ -55,16 +56,17 @@ def check_content_type(findings: Findings, head: ResponseHead, found: Format | N
     elif found and (head.format == "protobuf") != (found == "protobuf"):
         message = f"{stated}, but the body is {'protobuf' if found == 'protobuf' else 'text'}"
         client = _FINDS_NOTHING if found == "protobuf" else ABORTS
+        severity = "error"  # no edition lets a client read this
     elif head.format == "protobuf" and head.content_type != PROTOBUF_TYPE:
         message, client = f"{stated}; it must be exactly {PROTOBUF_TYPE}", _FINDS_NOTHING
     else:
         return
-    findings.add(transport.CONTENT_TYPE, message, client=client, at=NOWHERE)
+    findings.add(transport.CONTENT_TYPE, message, client=client, severity=severity, at=NOWHERE)
 
 
 def check_ending(findings: Findings, ending: Ending, phase: Phase, event_count: int) -> None:
     how, client = _ENDINGS[ending]
-    if phase == "open" or (not event_count and ending != "closed"):
+    if phase == "open" or (phase == "before" and (event_count or ending != "closed")):
         message = f"{how} before a terminal event"
         fix = "raise --timeout, if the agent is just slow" if ending == "timeout" else None
         findings.add(transport.ENDED_EARLY, message, cause=ending, client=client, help=fix)

@@ -108,6 +108,8 @@ class Runs:
         if self.identity.start(event):
             history.forget()
             state.forget()
+        if not self.request:
+            history.forget_request()
         if echo := event.input:
             history.take_owners(echo.messages)
             if not self.request:

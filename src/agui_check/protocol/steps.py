@@ -63,8 +63,8 @@ class Steps:
             return
         message, related = f"step {quote(event.id)} is not open", None
         if owners:
-            owner, place = next(iter(owners.items()))
+            owner, place = owners.popitem()
             message += f" for {name_owner(event.owner)}, but for {name_owner(owner)}"
             related = place, "started here"
-            self._context.findings.excuse((lifecycle.STEP_UNTERMINATED,))
+            self._surplus[event.id, owner] = self._surplus.get((event.id, owner), 0) + 1
         self._context.report(lifecycle.STEP_NOT_OPEN, message, "/stepName", related=related)

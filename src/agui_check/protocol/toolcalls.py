@@ -5,7 +5,7 @@ from msgspec import UNSET
 from agui_check.cursor import Place
 from agui_check.protocol.context import Context, HeldCall, HeldMessage, name_owner
 from agui_check.protocol.families import CALL
-from agui_check.protocol.items import Item, Tracker
+from agui_check.protocol.items import Item, Subject, Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.messages import kind_of, report_clash, report_restreamed
 from agui_check.rules import subagent, toolcall
@@ -17,7 +17,7 @@ from agui_check.untrusted import quote
 _MERGES = silent("the two calls merge into one")
 
 
-class ToolCalls:
+class ToolCalls(Subject):
     def __init__(self, context: Context, lanes: Lanes, texts: Tracker) -> None:
         self.tracker = Tracker(CALL, context, lanes, context.call_owners, self)
         self.answered: set[str] = set()  # by a TOOL_CALL_RESULT of this run
@@ -51,15 +51,11 @@ class ToolCalls:
             return
         context = self._context
         arguments = "".join(item.parts)
-        item.parts = [arguments]
+        item.parts[:] = (arguments,)
         sent = context.sent_arguments.get(item.id)
         if sent is not None and _same_arguments(sent, arguments):
             report_restreamed(context, self.tracker.describe(item.id), item)
-        elif (
-            arguments.strip()
-            and not is_json(arguments)
-            and not (sent and is_json(sent + arguments))
-        ):
+        elif not _parse(arguments) and not (sent and _parse(sent + arguments)):
             cursor = context.cursor
             self._unparsed[item.id] = arguments, cursor.mark(), item.place, cursor.event_type()
 
@@ -222,8 +218,15 @@ class ToolCalls:
                 return
 
 
+def _parse(arguments: str) -> bool:
+    try:
+        return not arguments or is_json(arguments) or arguments.isspace()
+    except RecursionError:  # to the protocol they are only text, so the check goes on
+        return True
+
+
 def _same_arguments(first: str, second: str) -> bool:
     try:
         return first == second or bool(loads(first) == loads(second))
-    except ValueError:
+    except (ValueError, RecursionError):
         return False

@@ -60,13 +60,21 @@ def _read(value: dict[str, Any]) -> Reading:
     declared = value.get("type")
     if not isinstance(declared, str) or not declared:
         return Reading(None, [_no_type(value)])
-    name = declared if declared in EVENTS else spelled_type(declared)
-    faults = [] if name == declared else [_unknown_type(declared, name)]
-    if name is None:
-        return Reading(None, faults)
+    if declared in EVENTS:
+        return _walk(declared, value)
+    spelled = spelled_type(declared)
+    similar = spelled or _similar_type(declared[:60].upper())
+    fault = _unknown_type(declared, similar)
+    guess = _walk(similar, value) if similar else None
+    # A type that is only similar is taken as meant if the rest of the event fits it.
+    if guess and (spelled or (len(value) > 1 and not guess.faults)):
+        return Reading(guess.event, [fault, *guess.faults], guess.damaged, guessed=True)
+    return Reading(None, [fault])
+
+
+def _walk(name: str, value: dict[str, Any]) -> Reading:
     walk = Walk(name)
-    event = walk.build(EVENTS[name], value)
-    return Reading(event, faults + walk.faults, frozenset(walk.damaged), guessed=name != declared)
+    return Reading(walk.build(EVENTS[name], value), walk.faults, frozenset(walk.damaged))
 
 
 def _no_type(value: dict[str, Any]) -> Fault:
@@ -77,13 +85,13 @@ def _no_type(value: dict[str, Any]) -> Fault:
     return Fault(payload.SCHEMA_VIOLATION, message, "/type", "value", "send the type's name")
 
 
-def _unknown_type(declared: str, spelled: str | None) -> Fault:
+def _unknown_type(declared: str, similar: str | None) -> Fault:
     message = f"{quote(declared)} is not an event type"
     fault = Fault(payload.UNKNOWN_TYPE, message, "/type", additive=True)
     if declared == "META":
         fault.message = "META is a draft, and not part of 1.0"
         fault.severity = "info"
-    elif similar := spelled or _similar_type(declared[:60].upper()):
+    elif similar:
         fault.message += f"; did you mean {similar}?"
         fault.help = f'send "type": "{similar}"'
     return fault

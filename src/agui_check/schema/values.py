@@ -6,6 +6,8 @@ from msgspec import Meta, Raw, Struct, UnsetType, field
 
 MAX_SAFE_INTEGER = 2**53 - 1
 
+LOST_ID = "\0"  # stands in for a threadId or runId that a schema fault has cost
+
 Absent = UnsetType
 # A subagentRunId; absent, it stands for the main agent.
 Tag = str | Absent

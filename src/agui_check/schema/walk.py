@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from msgspec import Meta, Raw, inspect
 
 from agui_check.rules import hygiene, payload, state, transport
-from agui_check.rules.model import Rule
+from agui_check.rules.model import Rule, silent
 from agui_check.schema.faults import Fault, Quirk
 from agui_check.schema.hints import describe, expectation, near_miss, tolerates_null
-from agui_check.schema.values import LOWERCASE, MAX_SAFE_INTEGER, MILLISECONDS
+from agui_check.schema.values import LOST_ID, LOWERCASE, MAX_SAFE_INTEGER, MILLISECONDS
 from agui_check.untrusted import clip, quote
 
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -18,6 +18,8 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 _LOST: Any = object()  # stands for a value that is too broken to use
 _DROPPED: Any = object()  # stands for a value that the client strips
 _BY_ALIAS = "use the camelCase name; with pydantic, dump with by_alias=True"
+_RUN_IDS = "thread_id", "run_id"
+_ESSENTIAL = "id", "function", "source", "path"  # an object that loses one of these is dropped
 _NEUTRAL: dict[type, Any] = {inspect.StrType: str, inspect.ListType: list, inspect.DictType: dict}
 _JSON_KINDS: dict[type, tuple[type, ...]] = {
     inspect.StrType: (str,),
@@ -146,6 +148,7 @@ class Walk:
         problem = f"is {quote(tag)}, which the schema does not describe"
         fix = f"send {expectation(tags)}"
         self._fault(payload.UNDESCRIBED, at, problem, "member", help=fix, additive=True)
+        self._losses += 1
         return _DROPPED
 
     def _binary_part(self, part: dict[str, Any], pointer: str) -> Any:
@@ -172,8 +175,8 @@ class Walk:
                 attributes[field.name] = built
             elif field.required:
                 neutral = _NEUTRAL.get(type(field.type), str)
-                attributes[field.name] = neutral()
-                if built is _DROPPED or field.name in ("id", "function", "source"):
+                attributes[field.name] = LOST_ID if field.name in _RUN_IDS else neutral()
+                if built is _DROPPED or field.name in _ESSENTIAL:
                     failure = built
         if node.forbid_unknown_fields:
             for key in strangers:
@@ -224,6 +227,7 @@ class Walk:
             "is null, but a field with no value must be left out",
             "null",
             help=payload.NULL_FOR_ABSENT.fix,
+            client=silent("it reads the field as absent") if pointer == "/input/state" else None,
             quirk=quirk,
         )
 

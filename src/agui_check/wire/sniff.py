@@ -14,7 +14,7 @@ from agui_check.wire.sse import SseParser
 
 _LOOKAHEAD = 64 * 1024
 _SAMPLE_BYTES = 2048
-_SSE_START = (b"data:", b"event:", b"id:", b"retry:", b":")
+SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 _MAGIC = {
     b"\x1f\x8b": "gzip data",
     b"PK\x03\x04": "a zip archive",
@@ -83,7 +83,7 @@ class SniffingParser:
         if self._expected == "protobuf" or head[:2] == b"\0\0":
             if len(head) < 4 and not final:
                 return False
-            if not start.startswith((*_SSE_START[:2], b'{"', b"<")):
+            if not start.startswith((*SSE_STARTS[:2], b'{"', b"<")):
                 from agui_check.wire.protobuf import ProtobufParser
 
                 return self._use("protobuf", ProtobufParser())
@@ -119,7 +119,7 @@ class SniffingParser:
         if sample.startswith(b"<"):
             title = re.search(r"(?i)<title>(.+?)</", text)
             return "html", "an HTML page" + (f" titled {quote(title[1])}" if title else "")
-        if sample.startswith(_SSE_START):
+        if sample.startswith(SSE_STARTS):
             return "comments", "SSE with no `data:` line"
         if b"\0" in sample:
             return "binary", "binary data"
