@@ -7,15 +7,20 @@ if TYPE_CHECKING:
     from agui_check.api import acheck, assert_conforms, check
     from agui_check.checker import Checker
     from agui_check.errors import CheckError
+    from agui_check.live.middleware import CheckMiddleware
     from agui_check.live.probing.suite import aprobe, probe
+    from agui_check.live.script import Call, Reply
     from agui_check.live.single import acheck_endpoint, check_endpoint
     from agui_check.result import Diagnostic, Report
 
 __version__ = "0.1.0"
 __all__ = [
+    "Call",
     "CheckError",
+    "CheckMiddleware",
     "Checker",
     "Diagnostic",
+    "Reply",
     "Report",
     "acheck",
     "acheck_endpoint",
@@ -28,6 +33,9 @@ __all__ = [
 
 # Names load on first use, so that nobody pays for HTTP, or pytest for anything, up front.
 _HOMES = {
+    "Call": "live.script",
+    "Reply": "live.script",
+    "CheckMiddleware": "live.middleware",
     "CheckError": "errors",
     "Checker": "checker",
     "Diagnostic": "result",

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from agui_check.checker import Checker
 from agui_check.errors import CheckError
-from agui_check.files import check_file
 from agui_check.options import configure
 from agui_check.protocol.response import ResponseHead
+from agui_check.recordings.files import check_file
 from agui_check.result import Report
 from agui_check.schema.jsontext import is_json
 from agui_check.untrusted import clip

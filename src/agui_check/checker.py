@@ -101,7 +101,7 @@ class Checker:
             raise LimitError(_TOO_DEEP) from None
         return self.new_findings() if len(self.findings.kept) > self._delivered else []
 
-    def feed_bytes(self, chunk: bytes, at: float | None = None) -> list[Diagnostic]:
+    def feed_bytes(self, chunk: bytes | bytearray, at: float | None = None) -> list[Diagnostic]:
         """Check the next piece of a body, cut anywhere. Returns the new findings.
 
         `at` is when it arrived, in seconds since the request; it turns on the timing rules.

@@ -12,6 +12,12 @@ _USERINFO = re.compile(
     r"^(\s*\w+:/+(?!/)|(?!\s*\w+:/))(?![\w.-]+(?::\d+)?(?:[/?#]|\Z))([^/?#]*|.*)@", re.S
 )
 _QUERY_VALUE = re.compile(r"(?<=[?&])([^=&]*=)?([^&]+)")
+# Any other header may be a credential.
+_HARMLESS_HEADER = re.compile(
+    r"(?i)accept(-.+)?|content-(type|length|encoding)|transfer-encoding|connection|host|origin|date"
+    r"|user-agent|server|vary|cache-control|pragma|priority|x-accel-buffering|sec-(ch|fetch)-.+"
+    r"|access-control-.+|:(method|scheme|authority)"
+)
 _SHORTEST_PART = 8  # shorter parts are words such as Bearer, or flags such as true
 
 
@@ -34,3 +40,12 @@ def secrets_in(url: str, header_values: Iterable[str]) -> frozenset[str]:
         secrets |= {basic, password or user, unquote(password or user)}
         parts.append(unquote(user))
     return frozenset(secrets.union(part for part in parts if len(part) >= _SHORTEST_PART))
+
+
+def is_harmless(header: str) -> bool:
+    return _HARMLESS_HEADER.fullmatch(header) is not None
+
+
+def sensitive_values(headers: Headers) -> list[str]:
+    """Of traffic that is not our own: the values that could be secrets."""
+    return [value for name, value in headers if not is_harmless(name)]

@@ -4,6 +4,8 @@ from agui_check.errors import LimitError
 
 BLOCK_BYTES = 32 * 1024  # parsed at a time; malloc would map larger blocks afresh each time
 EVENT_BYTES = 64 * 1024 * 1024
+HAR_BYTES = 256 * 1024 * 1024
+GZIP_BYTES, GZIP_RATIO = 256 * 1024 * 1024, 200  # it is refused once past both
 COPIED_VALUES = 3_000_000
 CLIENT_BUFFER = 10 * 1024 * 1024  # the official client's limit, not ours
 TIMEOUT_SECONDS = 60.0

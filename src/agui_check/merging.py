@@ -1,10 +1,16 @@
-"""One report from those of several exchanges."""
+"""One report from those of several exchanges, and the parts that go into it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
-from agui_check.coverage import feature_matrix
-from agui_check.options import Options
+from msgspec.structs import replace
+
+from agui_check.coverage import feature_matrix, skipped_rules
+from agui_check.cursor import Cursor
+from agui_check.exchange import ProbeFinding
+from agui_check.findings import NOWHERE, Findings
+from agui_check.options import Options, rule_named
 from agui_check.result import MOST_RUN_ERRORS, Diagnostic, Report, Skipped, Summary
 
 
@@ -55,3 +61,28 @@ class Merger:
             accepted=dict(self._accepted),
             notes=[*notes],
         )
+
+
+def labelled(report: Report, **fields: Any) -> Report:
+    """The report, with these fields set on each of its findings."""
+    return replace(report, diagnostics=[replace(found, **fields) for found in report.diagnostics])
+
+
+def report_of(finding: ProbeFinding, options: Options) -> Report:
+    """A report of one finding that no stream shows by itself."""
+    findings = Findings(options, Cursor())
+    findings.begin_run(options.spec or finding.edition, newer=False)
+    findings.add(rule_named(finding.rule), finding.message, cause=finding.cause, at=NOWHERE)
+    counts = findings.counts()
+    return Report(
+        target="",
+        ok=Summary.combined(counts.values()).passes(options),
+        event_count=0,
+        diagnostics=findings.kept,
+        counts=counts,
+        skipped=skipped_rules({"probe", "model"}, options),
+        features=feature_matrix(()),
+        editions=[],
+        run_errors=[],
+        accepted=findings.accepted(),
+    )

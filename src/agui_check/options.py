@@ -76,3 +76,8 @@ def configure(
     for feature in configured.features:
         require_choice("feature", feature, FEATURES)
     return configured
+
+
+def keeping_out(options: Options, secrets: frozenset[str]) -> Options:
+    """The options, with these secrets kept out of reports as well."""
+    return msgspec.structs.replace(options, secrets=options.secrets | secrets)

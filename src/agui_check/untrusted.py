@@ -59,5 +59,12 @@ class Scrubber:
                     text = text.replace(secret[:length] + "…", _REDACTED + "…")
         return text
 
+    def scrub_bytes(self, data: bytes) -> bytes:
+        """The length stays the same, since protobuf frames state theirs."""
+        for secret in self._secrets:
+            encoded = secret.encode(errors="replace")
+            data = data.replace(encoded, b"*" * len(encoded))
+        return data
+
     def show(self, text: str) -> str:
         return printable(self.scrub(text))

@@ -1,6 +1,7 @@
 """The `agui-check` command: routing to subcommands, and exit codes."""
 
 import gc
+import signal
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -13,6 +14,7 @@ from agui_check.errors import CheckError
 _COMMANDS = {
     "check": "check",
     "probe": "probe",
+    "proxy": "proxy",
     "rules": "catalog",
     "explain": "catalog",
 }
@@ -38,6 +40,7 @@ class _Router(click.Group):
 
 def main() -> NoReturn:
     gc.set_threshold(200_000)  # a check makes few cycles, so frequent collections find nothing
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is saved
     try:
         status = _Router("agui-check").main(prog_name="agui-check", standalone_mode=False)
     except click.ClickException as error:

@@ -70,10 +70,15 @@ rule_options = _together(
 input_option = click.option(
     "--input", type=FILE, metavar="FILE", help="The request (RunAgentInput), as JSON."
 )
+header_option = click.option(
+    "--header", "headers", multiple=True, metavar='"NAME: VALUE"', help="Send this header."
+)
+record_option = click.option(
+    "--record", type=FILE, metavar="FILE.har", help="Save the exchanges, without credentials."
+)
 endpoint_options = _together(
-    click.option(
-        "--header", "headers", multiple=True, metavar='"NAME: VALUE"', help="Send this header."
-    ),
+    header_option,
+    record_option,
     click.option(
         "--timeout",
         type=_SECONDS,
@@ -100,8 +105,7 @@ def options_from(params: Params) -> Options:
     return configure(rules=levels, off=comma_list(params.get("off", ())), **settings)
 
 
-def connection_from(params: Params) -> dict[str, Any]:
-    """The keyword arguments of `connect`."""
+def headers_from(params: Params) -> list[tuple[str, str]]:
     headers = []
     for header in params["headers"]:
         name, _, value = header.partition(":")
@@ -109,7 +113,12 @@ def connection_from(params: Params) -> dict[str, Any]:
             # The text is not repeated, since it may be a bare token.
             raise OptionError('--header takes "Name: value", in quotes')
         headers.append((name.strip(), value.strip()))
-    return {"headers": headers, "timeout": params["timeout"] or TIMEOUT_SECONDS}
+    return headers
+
+
+def connection_from(params: Params) -> dict[str, Any]:
+    """The keyword arguments of `connect`."""
+    return {"headers": headers_from(params), "timeout": params["timeout"] or TIMEOUT_SECONDS}
 
 
 def request_from(params: Params) -> dict[str, Any] | None:

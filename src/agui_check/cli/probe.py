@@ -54,12 +54,13 @@ def probe(url: str | None, **params: Any) -> int:
 
     async def run(model: ScriptedModel | None, bar: ProgressBar) -> Report:
         async with connect(url, **connection) as endpoint:
+            endpoint.on_exchange = output.record
             choices = {"prompt": params["prompt"], "approve": params["approve"]}
             suite = Suite(endpoint, options, request=request, model=model, **choices)
             return await suite.run(plans, lambda plan: bar.advance(1, plan.name))
 
     try:
-        with ExitStack() as stack:
+        with output, ExitStack() as stack:
             port = params["model_port"]
             model = stack.enter_context(scripted_model(port)) if port else None
             report = run_blocking(

@@ -9,14 +9,12 @@ from typing import Any
 
 import anyio
 import httpx2
-from msgspec.structs import replace
 
 from agui_check import __version__
 from agui_check.checker import Checker
 from agui_check.credentials import Headers, public_url, secrets_in
 from agui_check.errors import CheckError, OptionError
-from agui_check.live.exchange import ERROR_BODY_BYTES, Exchange
-from agui_check.options import Options
+from agui_check.exchange import ERROR_BODY_BYTES, Exchange
 from agui_check.protocol.response import PROTOBUF_TYPE, SSE_TYPE
 from agui_check.result import Diagnostic, Report
 from agui_check.untrusted import Scrubber
@@ -44,14 +42,10 @@ class Endpoint:
         self.has_login = bool(httpx2.URL(url).userinfo)
         self.secrets = secrets_in(url, (value for _, value in headers))
         self.show = Scrubber(self.secrets).show
-        self.on_exchange: Callable[[Exchange], None] | None = None  # set, it keeps every body
+        self.on_exchange: Callable[[Exchange], None] | None = None  # told when a response begins
         self._client = client
         self._url = url
         self._timeout = timeout
-
-    def guard(self, options: Options) -> Options:
-        """The options, with this endpoint's secrets kept out of reports."""
-        return replace(options, secrets=options.secrets | self.secrets)
 
     async def post(
         self,
@@ -67,7 +61,7 @@ class Endpoint:
         `on_findings` is called after each piece of the body, and hangs up by returning true.
         `linger` cuts the wait for the body's end once the requested run is over.
         """
-        exchange = Exchange(url=self.url, request_body=body)
+        exchange = Exchange(url=self.url, request_body=body, secrets=self.secrets)
         began = time.monotonic()
         with anyio.move_on_after(self._timeout) as scope:
             deadline = scope.deadline
@@ -129,7 +123,7 @@ class Endpoint:
             if not response.next_request:
                 exchange.status = response.status_code
                 exchange.response_headers = response.headers.multi_items()
-                if self.on_exchange or not exchange.succeeded:
+                if not exchange.succeeded:
                     exchange.body = bytearray()
                 if self.on_exchange:
                     self.on_exchange(exchange)
@@ -179,7 +173,7 @@ def parse_url(url: str) -> httpx2.URL:
     return parsed
 
 
-def _valid_headers(given: GivenHeaders) -> Headers:
+def valid_headers(given: GivenHeaders) -> Headers:
     headers = [*given.items()] if isinstance(given, Mapping) else [*given]
     for name, value in headers:
         if not _HEADER_NAME.fullmatch(name):
@@ -198,7 +192,7 @@ async def connect(
     """`target` is a URL, or an ASGI app that answers at `path`."""
     if not 0 < timeout < float("inf"):
         raise OptionError("the timeout must be a positive number of seconds")
-    valid = _valid_headers(headers)
+    valid = valid_headers(headers)
     async with AsyncExitStack() as stack:
         transport: httpx2.AsyncBaseTransport | None = None
         if callable(target):

@@ -4,13 +4,13 @@ from typing import Any
 
 from agui_check.checker import Checker
 from agui_check.errors import CheckError
-from agui_check.files import OnFindings
 from agui_check.limits import TIMEOUT_SECONDS
 from agui_check.live.blocking import run_blocking
 from agui_check.live.endpoint import ACCEPT_PROTOBUF, Endpoint, GivenHeaders, connect
 from agui_check.live.requests import new_request
-from agui_check.options import Options, configure
+from agui_check.options import Options, configure, keeping_out
 from agui_check.protocol.response import SSE_TYPE
+from agui_check.recordings.files import OnFindings
 from agui_check.result import Report
 from agui_check.schema.objects import to_frame
 
@@ -45,7 +45,7 @@ async def check_once(
     on_findings: OnFindings | None = None,
 ) -> Report:
     request = new_request() if request is None else request
-    checker = Checker(request, target=endpoint.name, options=endpoint.guard(options))
+    checker = Checker(request, target=endpoint.name, options=keeping_out(options, endpoint.secrets))
     exchange, report = await endpoint.post(
         to_frame(request),
         checker,

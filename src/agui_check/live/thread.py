@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from agui_check.checker import Checker
+from agui_check.exchange import Exchange
 from agui_check.live.endpoint import Endpoint
-from agui_check.live.exchange import Exchange
 from agui_check.live.requests import new_id, new_request
-from agui_check.options import Options
+from agui_check.options import Options, keeping_out
 from agui_check.protocol.memory import ThreadMemory
 from agui_check.protocol.response import SSE_TYPE
 from agui_check.protocol.transcript import Json, Transcript
@@ -56,7 +56,7 @@ class Thread:
         self.last: Turn | None = None
         self._endpoint = endpoint
         self._base: Json = new_request() | {"messages": []} | (base or {})
-        self._memory = ThreadMemory()
+        self._memory: ThreadMemory | None = None
 
     def next_request(self, *messages: Json, **members: Any) -> Json:
         history = [*self._base["messages"], *messages]
@@ -77,7 +77,7 @@ class Thread:
             evidence,
             target=self._endpoint.name,
             previous=self._memory,
-            options=self._endpoint.guard(options),
+            options=keeping_out(options, self._endpoint.secrets),
         )
         transcript = Transcript(checker.runs)
         exchange, report = await self._endpoint.post(
@@ -94,6 +94,7 @@ class Thread:
             self.last = turn
             self._memory = checker.memory()
             self._base |= {"messages": transcript.history(), "state": turn.state}
+            self._base.pop("resume", None)
             if turn.state is None:
                 del self._base["state"]
         return turn

@@ -42,9 +42,9 @@ class TextRenderer:
                 blocks.append(self._finding(target, diagnostic))
         return "".join(blocks)
 
-    def conclusion(self, report: Report) -> str:
+    def conclusion(self, report: Report, *, grouped: bool = False) -> str:
         """What follows a target's findings."""
-        lines = [*(self._grouped(report) if self._group else self._remainders(report))]
+        lines = [*(self._grouped(report) if self._group or grouped else self._remainders(report))]
         self._shown.clear()
         if lines:
             lines.append("")
@@ -130,7 +130,8 @@ class TextRenderer:
     def _grouped(self, report: Report) -> Iterable[str]:
         found = defaultdict(list)
         for diagnostic in report.diagnostics:
-            found[diagnostic.rule].append(diagnostic.event_index)
+            if not (diagnostic.exchange or diagnostic.scenario):
+                found[diagnostic.rule].append(diagnostic.event_index)
         for rule_id, counts in report.counts.items():
             indexes = [*dict.fromkeys(index for index in found[rule_id] if index != END_OF_STREAM)]
             first = ", ".join(map(str, indexes[:5])) + (", ..." if indexes[5:] else "")
@@ -156,7 +157,7 @@ def _quoted_events(diagnostic: Diagnostic) -> list[tuple[str, str, str]]:
         excerpt = diagnostic.related_excerpt or "(an event of an earlier run)"
         rows.append((str(number), clip(excerpt, _LABELLED_WIDTH), diagnostic.related_label))
     if diagnostic.excerpt:
-        number = diagnostic.line or f"#{diagnostic.event_index}"
+        number = (not diagnostic.exchange and diagnostic.line) or f"#{diagnostic.event_index}"
         if rows:
             label = "the run ends here" if diagnostic.event_type == "RUN_FINISHED" else "found here"
             rows.append((str(number), clip(diagnostic.excerpt, _LABELLED_WIDTH), label))

@@ -33,7 +33,7 @@ _strict = json.JSONDecoder(parse_int=_integer, parse_constant=_refuse)
 lenient = json.JSONDecoder(parse_int=_integer)
 
 
-def loads(source: str | bytes | Raw) -> Any:
+def loads(source: str | bytes | bytearray | Raw) -> Any:
     """Parse JSON, or raise ValueError."""
     try:
         return msgspec.json.decode(source)

@@ -9,7 +9,7 @@ from agui_check.schema.jsontext import lenient
 from agui_check.wire.frames import Batch
 
 _BETWEEN_VALUES = re.compile(r"[\s,\]]*")
-_NEXT_EVENT = re.compile(r"\n(?=\{)")
+_NEXT_EVENT = re.compile(r"\n(?=[{\[])")
 
 
 class DocumentParser:
@@ -58,7 +58,7 @@ class DocumentParser:
 
     def _next_value(self, text: str, position: int) -> int:
         position = _skip_separators(text, position)
-        if not self._count and not self._in_array and text.startswith("[", position):
+        if not self._in_array and text.startswith("[", position):
             self._in_array = True
             position = _skip_separators(text, position + 1)
         return position

@@ -93,10 +93,15 @@ class SniffingParser:
             return False
         if not head or start.startswith((b"<", *_MAGIC)):
             return self._use(None, _Discard())
+        # A title or a code fence may stand above JSON.
+        is_prose = self._expected != "sse" and not start.startswith((b"{", b"[", *SSE_STARTS))
+        below = start.partition(b"\n")[2].lstrip()[:1] if is_prose else b""
+        if is_prose and not below and not final:
+            return False
         if start[:1] == b"{" and _is_event(start.partition(b"\n")[0]):
             if self._expected != "sse":
                 return self._use("jsonl", JsonLinesParser(self._first_line))
-        elif re.match(rb'\{|\[[\s{\]"]', start):
+        elif below in (b"{", b"[") or re.match(rb'\{|\[[\s{\]"]', start):
             from agui_check.wire.document import DocumentParser
 
             self._unframed = self._expected == "sse"

@@ -17,7 +17,7 @@ from agui_check.merging import Merger
 from agui_check.options import Options, configure, require_choice
 from agui_check.protocol.request import parse_request
 from agui_check.report.words import plural
-from agui_check.result import Report, Scenario, Skipped
+from agui_check.result import Report, Skipped
 from agui_check.rules import hygiene, lifecycle, payload, transport
 from agui_check.schema.explain import explain_request
 
@@ -74,7 +74,6 @@ class Suite:
         self._setting = Setting(
             endpoint, options, base, own or DEFAULT_PROMPT, bool(own), approve, model
         )
-        self._plain: tuple[Scenario, list[Report]] | None = None
         self._model_was_called = False
 
     async def run(
@@ -86,10 +85,12 @@ class Suite:
         for plan in dict.fromkeys([inputs.PLAIN, *plans]):
             if on_start:
                 on_start(plan)
-            scenario, reports = await self._conduct(plan)
+            trial = Trial(plan.name, setting)
+            scenario = await trial.conduct(plan)
+            self._model_was_called |= bool(setting.model and setting.model.calls)
             if plan in plans or setting.halted:
                 scenarios.append(scenario)
-                for report in reports:
+                for report in trial.reports:
                     merger.add(report)
                     setting.said_once |= _SAID_ONCE.intersection(report.counts)
         merged = merger.report(setting.endpoint.show(setting.endpoint.name), self._notes())
@@ -97,17 +98,6 @@ class Suite:
         merged.skipped = self._skipped()
         merged.run_errors = []  # most were provoked; a scenario's reason has any that matter
         return merged
-
-    async def _conduct(self, plan: Plan) -> tuple[Scenario, list[Report]]:
-        if plan is inputs.PLAIN and self._plain:
-            return self._plain
-        trial = Trial(plan.name, self._setting)
-        outcome = await trial.conduct(plan), trial.reports
-        if plan is inputs.PLAIN:
-            self._plain = outcome
-        if self._setting.model and self._setting.model.calls:
-            self._model_was_called = True
-        return outcome
 
     def _notes(self) -> list[str]:
         setting = self._setting

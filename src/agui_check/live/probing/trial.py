@@ -7,15 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from agui_check.coverage import feature_matrix
-from agui_check.cursor import Cursor
-from agui_check.findings import NOWHERE, Findings
+from agui_check.exchange import Exchange, ProbeFinding, ProbeNotes
 from agui_check.live.endpoint import Endpoint, UnreachableError
-from agui_check.live.exchange import Exchange
 from agui_check.live.model import ScriptedModel
 from agui_check.live.requests import new_id, user_message
 from agui_check.live.script import Json, Reply
 from agui_check.live.thread import Thread, Turn, tool_answer
+from agui_check.merging import labelled, report_of
 from agui_check.options import LEVELS, Options, configure
 from agui_check.protocol.response import LINGER_SECONDS, SSE_TYPE
 from agui_check.result import Report, Scenario
@@ -108,19 +106,22 @@ class Trial:
         **how: Any,
     ) -> Turn:
         setting = self.setting
-        options = configure(setting.options, off=[*REQUEST_RULES, *setting.said_once, *off])
+        off = [*REQUEST_RULES, *sorted(setting.said_once), *off]
+        options = configure(setting.options, off=off)
         if setting.omit_version and isinstance(request, dict):
             request.pop("protocolVersion", None)
         if self.name != "initial-state":
             options = replace(options, features=frozenset())  # no other run has to share state
         setting.requests_sent += 1
         turn = await thread.send(request, options, linger=LINGER_SECONDS + 0.1, **how)
+        turn.exchange.probe = ProbeNotes(self.name, off)
         if judged:
             self.judge(turn)
         return turn
 
     def judge(self, turn: Turn) -> None:
-        if turn.report:
+        if turn.report and turn.exchange.probe:
+            turn.exchange.probe.judged = True
             self._keep(
                 turn.report,
                 turn.exchange,
@@ -129,22 +130,13 @@ class Trial:
 
     def find(self, rule: Rule, message: str, exchange: Exchange, cause: str = "") -> None:
         """Report what only the scenario can see."""
-        options = self.setting.endpoint.guard(self.setting.options)
-        findings = Findings(options, Cursor())
-        findings.begin_run(self.setting.edition, newer=False)
-        findings.add(rule, message, cause=f"{self.name} {cause}".strip(), at=NOWHERE)
-        report = Report(
-            target=self.name,
-            ok=True,
-            event_count=0,
-            diagnostics=findings.kept,
-            counts=findings.counts(),
-            skipped=[],
-            features=feature_matrix(()),
-            editions=[],
-            run_errors=[],
-            accepted=findings.accepted(),
+        setting = self.setting
+        finding = ProbeFinding(
+            rule.id, setting.endpoint.show(message), f"{self.name} {cause}".strip(), setting.edition
         )
+        assert exchange.probe
+        exchange.probe.findings.append(finding)
+        report = report_of(finding, setting.options)
         self._keep(report, exchange, failed=report.summary.total > report.summary.info)
 
     def require_run(self, turn: Turn, what: str = "the request") -> None:
@@ -199,11 +191,10 @@ class Trial:
         )
 
     def _keep(self, report: Report, exchange: Exchange, *, failed: bool) -> None:
-        labelled = [replace(found, scenario=self.name) for found in report.diagnostics]
-        self.reports.append(replace(report, diagnostics=labelled))
+        self.reports.append(labelled(report, scenario=self.name))
         if failed and not self._culprit:
             self._culprit = exchange
-            worst = min(labelled, key=lambda found: LEVELS.index(found.severity))
+            worst = min(report.diagnostics, key=lambda found: LEVELS.index(found.severity))
             self._reason = f"{worst.rule}: {worst.message}"
 
 

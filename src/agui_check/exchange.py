@@ -6,9 +6,26 @@ from msgspec import Struct, field
 
 from agui_check.credentials import Headers
 from agui_check.protocol.response import Ending, ResponseHead
+from agui_check.rules.model import Edition
 from agui_check.untrusted import clip
 
 ERROR_BODY_BYTES = 4096
+
+
+class ProbeFinding(Struct):
+    rule: str
+    message: str
+    cause: str
+    edition: Edition
+
+
+class ProbeNotes(Struct):
+    """What a probe made of an exchange, so that a recording of it gives the same findings."""
+
+    scenario: str
+    off: list[str]  # the rules that the scenario sets off on purpose
+    judged: bool = False
+    findings: list[ProbeFinding] = []
 
 
 class Exchange(Struct, kw_only=True):
@@ -21,6 +38,9 @@ class Exchange(Struct, kw_only=True):
     ending: Ending | None = None  # None while it goes on, or if the reader left
     started: float = field(default_factory=time.time)
     seconds: float = 0.0
+    label: str = ""
+    secrets: frozenset[str] = frozenset()
+    probe: ProbeNotes | None = None
 
     @property
     def succeeded(self) -> bool:

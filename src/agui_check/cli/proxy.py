@@ -1,0 +1,98 @@
+"""`agui-check proxy URL`"""
+
+import signal
+import sys
+import threading
+from typing import Any
+
+import click
+
+from agui_check.cli import params as shared
+from agui_check.cli.console import inform
+from agui_check.cli.output import Output
+from agui_check.credentials import public_url, secrets_in
+from agui_check.errors import CheckError
+from agui_check.exchange import Exchange
+from agui_check.live.middleware import CheckMiddleware
+from agui_check.live.proxy import ReverseProxy
+from agui_check.live.server import serve
+from agui_check.merging import Merger, labelled
+from agui_check.options import Options, keeping_out
+from agui_check.report.words import plural
+from agui_check.result import Diagnostic, Report
+from agui_check.untrusted import Scrubber
+
+
+class _Session(CheckMiddleware):
+    """Prints findings as they happen, and adds up the exchanges."""
+
+    def __init__(self, proxy: ReverseProxy, options: Options, output: Output) -> None:
+        super().__init__(proxy, options=options, max_bytes=sys.maxsize)
+        self.merger = Merger(options)
+        self.failures: list[str] = []
+        self.origin = f"{proxy.upstream.scheme}://{proxy.upstream.netloc.decode()}"
+        self._output = output
+        self._count = 0
+
+    def begun(self, exchange: Exchange) -> None:
+        self._count += 1
+        exchange.label = f"exchange {self._count}"
+        self._output.record(exchange)
+
+    def found(self, exchange: Exchange, diagnostics: list[Diagnostic]) -> None:
+        self._output.show_findings(
+            f"{exchange.label} at {Scrubber(exchange.secrets).show(exchange.url)}", diagnostics
+        )
+
+    def finished(self, exchange: Exchange, report: Report) -> None:
+        report.target = exchange.label
+        self._output.show_conclusion(report)
+        self.merger.add(labelled(report, exchange=exchange.label))
+
+    def gave_up(self, exchange: Exchange, error: Exception) -> None:
+        problem = str(error) if isinstance(error, CheckError) else f"internal error: {error!r}"
+        self.failures.append(f"{exchange.label or 'an exchange'} was not checked: {problem}")
+        inform(self.failures[-1])
+
+
+@click.command()
+@click.argument("url")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8787,
+    show_default=True,
+    help="Listen here; 0 takes a free port.",
+)
+@shared.rule_options
+@shared.output_options
+@shared.header_option
+@shared.record_option
+def proxy(url: str, port: int, **params: Any) -> int:
+    """Watch a real frontend talk to the backend at URL, until Ctrl-C."""
+    headers = shared.headers_from(params)
+    options = keeping_out(
+        shared.options_from(params), secrets_in(url, (value for _, value in headers))
+    )
+    show = Scrubber(options.secrets).show
+    name = show(public_url(url))
+
+    def on_failure(reason: str) -> str:
+        inform(message := show(f"{name}: {reason}"))
+        return message
+
+    stop = threading.Event()
+    for signal_number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(signal_number, lambda *_: stop.set())
+    with Output(params) as output:
+        session = _Session(ReverseProxy(url, headers, on_failure), options, output)
+        with serve(session, port) as address:
+            inform(f"point the frontend at {address}/ instead of {name}; Ctrl-C ends")
+            while not stop.wait(0.5):  # on Windows, a wait without an end would hide Ctrl-C
+                pass
+        notes = [
+            f"saw {plural(session.merger.exchanges, 'AG-UI exchange')}",
+            *session.failures[:20],
+        ]
+        output.add(session.merger.report(name, notes), shown=True, grouped=True)
+        return max(output.close(), 2 if session.failures else 0)

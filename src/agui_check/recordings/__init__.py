@@ -1,0 +1,1 @@
+"""Recordings as people save them: files, pipes, folders and HAR archives."""

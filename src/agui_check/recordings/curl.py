@@ -1,0 +1,45 @@
+"""The status line and headers that `curl -i` puts before the body."""
+
+import re
+
+from agui_check.errors import CheckError
+from agui_check.exchange import ERROR_BODY_BYTES, Exchange
+from agui_check.protocol.response import ResponseHead
+from agui_check.recordings.chunks import Chunks
+from agui_check.untrusted import printable
+
+STATUS_LINE = re.compile(rb"(?:\xef\xbb\xbf)?HTTP/[\d.]+ (\d{3})")
+
+_BLANK_LINE = re.compile(rb"\n\r*\n")
+_LONGEST_HEAD = 256 * 1024
+_MOST_HEADS = 64
+
+
+def read_head(chunks: Chunks) -> tuple[ResponseHead, int]:
+    """Consume the headers. Returns them, and the line that the body begins on."""
+    exchange, line = Exchange(url="", request_body=b""), 1
+    # There is one block for each redirect, proxy and interim response.
+    for _ in range(_MOST_HEADS):
+        status = STATUS_LINE.match(chunks.peek(len("HTTP/1.1 200")))
+        if status is None:
+            break
+        block = chunks.read(_head_length(chunks))
+        line += block.count(b"\n")
+        fields = (row.partition(":") for row in block.decode("latin-1").split("\n")[1:])
+        exchange.status = int(status[1])
+        exchange.response_headers = [(name, value.strip()) for name, _, value in fields]
+    if not exchange.succeeded:
+        exchange.body = bytearray(chunks.peek(ERROR_BODY_BYTES))
+        raise CheckError(printable(f"it is a saved error response, {exchange.describe_refusal()}"))
+    return exchange.head, line
+
+
+def _head_length(chunks: Chunks) -> int:
+    seen = chunks.peek(1)
+    while not (end := _BLANK_LINE.search(seen)):
+        if len(seen) > _LONGEST_HEAD:
+            raise CheckError("it begins like an HTTP response, but its headers never end")
+        if len(more := chunks.peek(len(seen) + 1)) == len(seen):
+            return len(seen)
+        seen = more
+    return end.end()

@@ -1,0 +1,69 @@
+"""Checking a recording from a file or a pipe."""
+
+import os
+import re
+from collections.abc import Callable
+from io import BufferedIOBase
+
+from agui_check.checker import Checker
+from agui_check.errors import CheckError
+from agui_check.options import Options
+from agui_check.recordings.chunks import OnBytes, open_chunks
+from agui_check.result import Diagnostic, Report
+from agui_check.wire.frames import Format
+
+OnFindings = Callable[[list[Diagnostic]], None]
+
+HAR_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"log"\s*:')
+
+_FORMATS: dict[str, Format] = {".sse": "sse", ".pb": "protobuf"}
+_SNIFFED_BYTES = 24
+
+
+def suffix_of(name: str) -> str:
+    return os.path.splitext(name.lower().removesuffix(".gz"))[1]
+
+
+def check_file(
+    path: str, request: object, options: Options, on_bytes: OnBytes | None = None
+) -> Report:
+    try:
+        with open(path, "rb") as file:
+            report = check_recording(file, path, request, options, on_bytes=on_bytes)
+    except OSError as error:
+        raise CheckError(f"cannot be read: {error.strerror or error}") from None
+    report.path = path
+    return report
+
+
+def check_recording(
+    file: BufferedIOBase,
+    name: str,
+    request: object,
+    options: Options,
+    *,
+    on_findings: OnFindings | None = None,
+    on_bytes: OnBytes | None = None,
+) -> Report:
+    notify = on_findings or (lambda _: None)
+    chunks = open_chunks(file, on_bytes)
+    start = chunks.peek(_SNIFFED_BYTES)
+    if HAR_START.match(start):
+        from agui_check.recordings.har_reader import check_har
+
+        report = check_har(chunks, name, options)
+        notify(report.diagnostics)
+        return report
+    checker = Checker(request, target=name, options=options)
+    if b"HTTP/" in start[:8]:
+        from agui_check.recordings.curl import read_head
+
+        head, line = read_head(chunks)
+        checker.begin_body(head, editable=True, first_line=line)
+    else:
+        checker.begin_body(expected=_FORMATS.get(suffix_of(name)), editable=True)
+    for chunk in chunks:
+        notify(checker.feed_bytes(chunk))
+    report = checker.finish()
+    notify(checker.new_findings())
+    return report

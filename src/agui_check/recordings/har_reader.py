@@ -1,0 +1,143 @@
+"""Checking the AG-UI exchanges in a HAR file."""
+
+import re
+from base64 import b64decode
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+
+import msgspec
+
+from agui_check.credentials import public_url, secrets_in, sensitive_values
+from agui_check.errors import CheckError, LimitError
+from agui_check.exchange import Exchange
+from agui_check.limits import HAR_BYTES
+from agui_check.merging import Merger, labelled, report_of
+from agui_check.options import Options, configure, keeping_out
+from agui_check.protocol.response import Ending
+from agui_check.recordings import har
+from agui_check.recordings.chunks import Chunks
+from agui_check.result import Report
+from agui_check.schema.jsontext import loads
+from agui_check.traffic import Threads, is_agui, request_in
+from agui_check.untrusted import Scrubber, printable
+
+# Inside a JSON string its quotes would be escaped, so this finds each entry's own.
+_RESPONSE_KEY = re.compile(rb'"response"\s*:\s*\{')
+
+
+def check_har(chunks: Chunks, name: str, options: Options) -> Report:
+    entries, lines = _parse(chunks)
+    merger, threads = Merger(options), Threads()
+    notes: list[str] = []
+    number = checked = 0
+    for entry, line in zip(entries, lines, strict=False):
+        if entry.request.method.upper() != "POST":
+            continue
+        exchange = _exchange(entry)
+        request = request_in(exchange)
+        if not (entry.ours or is_agui(exchange, request, bytes((exchange.body or b"")[:1024]))):
+            continue
+        number += 1
+        label = f"exchange {number}"
+        guarded = keeping_out(
+            options, secrets_in(entry.request.url, sensitive_values(exchange.request_headers))
+        )
+        problem = _why_unchecked(exchange)
+        checked += problem is None
+        if problem and not exchange.probe:
+            notes.append(Scrubber(guarded.secrets).show(f"{label} {problem}"))
+        for report in _check(exchange, request, threads, guarded):
+            scenario = exchange.probe and printable(exchange.probe.scenario)
+            merger.add(
+                labelled(report, exchange=label, scenario=scenario, line=line, related_line=None)
+            )
+    if not checked:
+        reason = notes[0] if notes else f"none of its {len(entries)} entries is an AG-UI exchange"
+        raise CheckError(f"the HAR file has nothing to check: {reason}")
+    return merger.report(
+        printable(name), [f"checked {checked} of its {number} AG-UI exchanges", *notes[:20]]
+    )
+
+
+def _why_unchecked(exchange: Exchange) -> str | None:
+    if not exchange.status:
+        return "got no response"
+    if not exchange.succeeded:
+        return f"got {exchange.describe_refusal()}"
+    return "was saved without its response body" if exchange.body is None else None
+
+
+def _check(
+    exchange: Exchange, request: dict[str, object] | None, threads: Threads, options: Options
+) -> Iterator[Report]:
+    probe = exchange.probe
+    if not probe or probe.judged:
+        checker = threads.begin(
+            exchange, request, "", configure(options, off=probe.off if probe else ())
+        )
+        readable = _why_unchecked(exchange) is None
+        if readable:
+            checker.feed_bytes(exchange.body or b"")
+        yield checker.finish(exchange.ending) if readable and exchange.ending else checker.abandon()
+        threads.end(exchange, checker)
+    for finding in probe.findings if probe else ():
+        yield report_of(finding, options)
+
+
+def _parse(chunks: Chunks) -> tuple[list[har.Entry], list[int | None]]:
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        if len(data) > HAR_BYTES:
+            raise LimitError(f"the HAR file is larger than the limit of {HAR_BYTES >> 20} MiB")
+    del data[: len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0]
+    try:
+        entries = msgspec.convert(loads(data), har.Archive).log.entries
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise CheckError(printable(f"the HAR file is damaged: {error}")) from None
+    if any(entry.ours and entry.ours.version > har.FORMAT_VERSION for entry in entries):
+        raise CheckError("it was recorded by a newer agui-check; upgrade to read it")
+    lines: list[int | None] = []
+    line, position = 1, 0
+    for match in _RESPONSE_KEY.finditer(data):
+        line += data.count(b"\n", position, match.start())
+        position = match.start()
+        lines.append(line)
+    return entries, lines if len(lines) == len(entries) else [None] * len(entries)
+
+
+def _exchange(entry: har.Entry) -> Exchange:
+    response, content = entry.response, entry.response.content
+    headers = [(header.name, header.value) for header in response.headers]
+    if content and content.mime_type and not entry.ours:
+        headers.append(("content-type", content.mime_type))
+    return Exchange(
+        url=public_url(entry.request.url),
+        request_body=_bytes_of(entry.request.post_data) or b"",
+        request_headers=[(header.name, header.value) for header in entry.request.headers],
+        status=max(response.status, 0),
+        response_headers=headers,
+        body=None if (body := _bytes_of(content)) is None else bytearray(body),
+        ending=_ending(entry),
+        probe=entry.ours.probe if entry.ours else None,
+    )
+
+
+def _ending(entry: har.Entry) -> Ending | None:
+    if entry.ours:
+        return None if entry.ours.ending == "left" else entry.ours.ending
+    error = entry.response.chromium_error or entry.response.playwright_error
+    return "closed" if not error else None if "ABORTED" in error else "reset"
+
+
+def _bytes_of(body: har.Body | None) -> bytes | None:
+    if body is None or body.text is None:
+        return None
+    if body.encoding != "base64":
+        return body.text.encode(errors="backslashreplace")
+    try:
+        return b64decode(body.text)
+    except ValueError as error:
+        raise CheckError(
+            f"the HAR file is damaged: a base64 body does not decode ({error})"
+        ) from None
