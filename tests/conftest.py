@@ -11,6 +11,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+pytest_plugins = ["pytester"]
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -31,6 +33,19 @@ def node():
 def witness(node):
     with Witness() as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium")
+    need(path, "needs Chromium")
+    with sync_playwright() as playwright:
+        flags = ["--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        running = playwright.chromium.launch(executable_path=path, args=flags)
+        yield running
+        running.close()
 
 
 @pytest.fixture(scope="session")

@@ -52,9 +52,11 @@ def test_every_layout_gives_the_finding_at_its_real_line(body, line):
         (laid_out("data: @\n\n").replace("\ndata", "\nData", 1), "501 102"),
         (laid_out("data: @\n\n")[:-9], "102 501 003"),
         (laid_out("@\n")[:-9], "102 502 003"),
+        ("# a title\n" + laid_out("@\n"), "502 102"),
+        (f"```json\n{json.dumps(EVENTS, indent=1)}\n```\n", "502 102 502"),
         ("oops\n".join([LINES[0][:-1] + "\n", LINES[2] + "\n"]), "502"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_broken_framing_is_reported_and_read_through(body, rules):
     assert rules_of(body) == [f"AGUI{number}" for number in rules.split()]

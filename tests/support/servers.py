@@ -42,11 +42,13 @@ class Reply(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_POST(self):
-        self.body = self.rfile.read(int(self.headers["content-length"]))
+        self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
         self.close_connection = True
         self.server.seen.append(self)
         with contextlib.suppress(ConnectionError):
             self.server.answer(self)
+
+    do_GET = do_OPTIONS = do_POST  # noqa: N815
 
     def log_message(self, *_):
         pass
