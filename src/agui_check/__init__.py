@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from agui_check.live.probing.suite import aprobe, probe
     from agui_check.live.script import Call, Reply
     from agui_check.live.single import acheck_endpoint, check_endpoint
-    from agui_check.result import Diagnostic, Report
+    from agui_check.many import check_many
+    from agui_check.result import Diagnostic, Failure, Report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "CheckMiddleware",
     "Checker",
     "Diagnostic",
+    "Failure",
     "Reply",
     "Report",
     "acheck",
@@ -28,6 +30,7 @@ __all__ = [
     "assert_conforms",
     "check",
     "check_endpoint",
+    "check_many",
     "probe",
 ]
 
@@ -38,6 +41,8 @@ _HOMES = {
     "CheckMiddleware": "live.middleware",
     "CheckError": "errors",
     "Checker": "checker",
+    "Failure": "result",
+    "check_many": "many",
     "Diagnostic": "result",
     "Report": "result",
     "acheck": "api",

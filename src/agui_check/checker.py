@@ -57,6 +57,11 @@ class Checker:
         self._previous = previous or ThreadMemory()
         self._previous.recall(self._context, self.runs)
         self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor)
+        self._recorder = None
+        if self.options.views:
+            from agui_check.views.recorder import Recorder
+
+            self._recorder = Recorder(self.runs, self.cursor, self.findings)
 
     @property
     def body_format(self) -> Format | None:
@@ -243,6 +248,7 @@ class Checker:
             editions=list(self.runs.identity.editions),
             run_errors=self.runs.errors,
             accepted=self.findings.accepted(),
+            views=[self._recorder.finish()] if self._recorder else [],
         )
 
 

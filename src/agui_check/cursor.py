@@ -1,7 +1,7 @@
 """Where in the stream the checker is, worked out only when somebody asks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -38,9 +38,12 @@ class Cursor:
         self.count = 0
         self.ended = False
         self._excerpts: dict[int, bytes] = {}
+        self.on_load: Callable[[Sequence[bytes], Sequence[int]], None] | None = None
         self.load((), ())
 
     def load(self, frames: Sequence[bytes], lines: Sequence[int]) -> Iterator[bytes]:
+        if self.on_load:
+            self.on_load(frames, lines)
         self._frames = frames
         self._lines = lines
         self.count += len(frames)
@@ -52,6 +55,11 @@ class Cursor:
     def frame(self) -> bytes:
         offset: int = -1 - self._count_unread()
         return self._frames[offset]
+
+    @property
+    def index(self) -> int:
+        unread: int = self._count_unread()
+        return self.count - 1 - unread
 
     def mark(self) -> Place:
         """The current event's place, which can be quoted until the next run starts."""

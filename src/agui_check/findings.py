@@ -15,7 +15,8 @@ from agui_check.untrusted import Scrubber, clip
 Related = tuple[Place | None, str]  # an earlier event, and its part in the fault
 NOWHERE: Place = place_at(END_OF_STREAM, 0)
 
-_VARIABLE_SEGMENT = re.compile(r"(?<=/)[^/ ]*\d[^/ ]*")
+# A part of a path that looks like an index or a generated id.
+_VARIABLE_SEGMENT = re.compile(r"(?<=/)(?:\d+|(?=[^/ ]*\d)(?:[^/ ]{8,}|[^/ ]*[-_][^/ ]*))(?![^/ ])")
 
 
 class _Tally:

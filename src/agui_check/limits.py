@@ -4,7 +4,7 @@ from agui_check.errors import LimitError
 
 BLOCK_BYTES = 32 * 1024  # parsed at a time; malloc would map larger blocks afresh each time
 EVENT_BYTES = 64 * 1024 * 1024
-HAR_BYTES = 256 * 1024 * 1024
+WHOLE_FILE_BYTES = 256 * 1024 * 1024  # for what has to be read at once: HAR, and shrinking
 GZIP_BYTES, GZIP_RATIO = 256 * 1024 * 1024, 200  # it is refused once past both
 COPIED_VALUES = 3_000_000
 CLIENT_BUFFER = 10 * 1024 * 1024  # the official client's limit, not ours

@@ -12,6 +12,9 @@ from agui_check.exchange import ProbeFinding
 from agui_check.findings import NOWHERE, Findings
 from agui_check.options import Options, rule_named
 from agui_check.result import MOST_RUN_ERRORS, Diagnostic, Report, Skipped, Summary
+from agui_check.views.model import View
+
+_MOST_VIEWS = 64
 
 
 class Merger:
@@ -28,6 +31,8 @@ class Merger:
         self._skipped: list[Skipped] | None = None
         self._features: set[str] = set()
         self._editions: set[str] = set()
+        self._views: list[View] = []
+        self._views_left_out = 0
         self._run_errors: list[str] = []
 
     def add(self, report: Report) -> None:
@@ -44,6 +49,10 @@ class Merger:
         so_far = report.skipped if self._skipped is None else self._skipped
         self._skipped = [entry for entry in so_far if entry.rule in skipped]
         self._features.update(name for name, use in report.features.items() if use == "exercised")
+        self._views += report.views
+        while len(self._views) > _MOST_VIEWS:
+            self._views_left_out += 1
+            self._views.remove(min(reversed(self._views), key=lambda view: len(view.findings)))
         self._editions.update(report.editions)
         self._run_errors = [*dict.fromkeys(self._run_errors + report.run_errors)][:MOST_RUN_ERRORS]
 
@@ -60,12 +69,19 @@ class Merger:
             run_errors=self._run_errors,
             accepted=dict(self._accepted),
             notes=[*notes],
+            views=[*self._views],
+            views_left_out=self._views_left_out,
         )
 
 
 def labelled(report: Report, **fields: Any) -> Report:
     """The report, with these fields set on each of its findings."""
-    return replace(report, diagnostics=[replace(found, **fields) for found in report.diagnostics])
+    names = {key: fields[key] for key in ("scenario", "exchange") if key in fields}
+    return replace(
+        report,
+        diagnostics=[replace(found, **fields) for found in report.diagnostics],
+        views=[replace(view, **names) for view in report.views],
+    )
 
 
 def report_of(finding: ProbeFinding, options: Options) -> Report:

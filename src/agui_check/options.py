@@ -1,5 +1,6 @@
 """The settings of a check, validated once for every interface."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -33,6 +34,7 @@ class Options(Struct, frozen=True, kw_only=True):
     keepalive: Annotated[float, Meta(gt=0)] = 30.0
     baseline: frozenset[str] = frozenset()  # the kinds of finding that are accepted
     accept_all: bool = False  # accept every kind, in order to write a baseline
+    views: bool = False  # gather what the visual report shows
     secrets: frozenset[str] = frozenset()
 
 
@@ -60,10 +62,18 @@ def configure(
     if not (rules or off or settings):
         return base
     levels: dict[str, str] = dict(base.rules)
-    silenced = dict.fromkeys([off] if isinstance(off, str) else off, "off")
-    for rule_id, level in {**(rules or {}), **silenced}.items():
+    try:
+        silenced = dict.fromkeys([off] if isinstance(off, str) else off, "off")
+        given = msgspec.convert({**(rules or {}), **silenced}, dict[str, str])
+    except (TypeError, msgspec.ValidationError):
+        raise OptionError("`rules` maps rule ids to severities, and `off` lists rule ids") from None
+    for rule_id, level in given.items():
         require_choice("severity", level, LEVELS)
         levels[rule_named(rule_id).id] = level
+    if isinstance(settings.get("baseline"), str | os.PathLike):
+        from agui_check.baseline import read
+
+        settings["baseline"] = frozenset(read(os.fspath(settings["baseline"])))
     for name in settings:
         require_choice("option", name, Options.__struct_fields__)
     if settings.get("spec") is not None:

@@ -46,12 +46,18 @@ def _agui_model_server() -> Iterator["ScriptedModel"]:
 @pytest.fixture
 def agui(_agui_portal: "BlockingPortal", pytestconfig: pytest.Config) -> Iterator["Harness"]:
     """Run turns against an ASGI app or a URL, asserting that each conforms to AG-UI."""
-    from agui_check.limits import TIMEOUT_SECONDS
+    from agui_check.errors import CheckError
     from agui_check.live.harness import Harness
-    from agui_check.options import Options
+    from agui_check.options import configure
+    from agui_check.project import find_project
 
+    try:
+        project = find_project(str(pytestconfig.rootpath))
+        options = configure(project.options, baseline=project.baseline or frozenset())
+    except CheckError as error:
+        raise pytest.fail.Exception(f"agui-check: {error}", pytrace=False) from None
     with ExitStack() as stack:
-        yield Harness(_agui_portal, stack, Options(), TIMEOUT_SECONDS)
+        yield Harness(_agui_portal, stack, options, project.timeout)
 
 
 @pytest.fixture

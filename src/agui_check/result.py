@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from agui_check.options import Options
 from agui_check.rules.model import Severity
+from agui_check.views.model import View
 
 END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10
@@ -98,6 +99,8 @@ class Report(Struct, kw_only=True):
     path: str | None = None  # the file that the findings' lines are in
     scenarios: list[Scenario] | None = None
     notes: list[str] = []
+    views: list[View] = []  # for the visual report, if it was asked for
+    views_left_out: int = 0
 
     @property
     def summary(self) -> Summary:
@@ -118,3 +121,20 @@ class Report(Struct, kw_only=True):
         from agui_check.report.text import render
 
         return render([self])
+
+
+class Outcome(Struct):
+    """Everything that one command found."""
+
+    reports: list[Report]
+    failures: list[Failure]
+    several: bool  # more than one target was named, or a folder
+    notes: list[str] = []
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures and all(report.ok for report in self.reports)
+
+    @property
+    def summary(self) -> Summary:
+        return Summary.combined(report.summary for report in self.reports)

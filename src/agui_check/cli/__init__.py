@@ -4,17 +4,21 @@ import gc
 import signal
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from agui_check.cli.console import complain
 from agui_check.errors import CheckError
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 _COMMANDS = {
     "check": "check",
     "probe": "probe",
     "proxy": "proxy",
+    "shrink": "shrink",
     "rules": "catalog",
     "explain": "catalog",
 }
@@ -32,6 +36,13 @@ class _Router(click.Group):
         )
         return command
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        if incomplete.startswith("-"):
+            return self.get_command(ctx, "check").shell_complete(ctx, incomplete)
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if (args and args[0] not in _COMMANDS) or not (args or ctx.resilient_parsing):
             args = ["check", *args]
@@ -42,7 +53,9 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)  # a check makes few cycles, so frequent collections find nothing
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is saved
     try:
-        status = _Router("agui-check").main(prog_name="agui-check", standalone_mode=False)
+        status = _Router("agui-check", add_help_option=False).main(
+            prog_name="agui-check", standalone_mode=False
+        )
     except click.ClickException as error:
         status = complain(" ".join(error.format_message().split()))
     except CheckError as error:

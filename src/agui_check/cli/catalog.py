@@ -3,6 +3,7 @@
 import click
 
 from agui_check.cli.console import emit
+from agui_check.cli.params import complete_rule
 from agui_check.options import rule_named
 from agui_check.report import catalog, json
 
@@ -15,7 +16,7 @@ def rules(*, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("rule_id", metavar="ID")
+@click.argument("rule_id", metavar="ID", shell_complete=complete_rule)
 def explain(rule_id: str) -> None:
     """Say what a rule checks and why, with a bad and a good example."""
     emit(catalog.explanation(rule_named(rule_id)))

@@ -3,26 +3,28 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
 from functools import partial
 from io import BufferedIOBase
+from itertools import groupby
 from typing import Any, cast
 
 import click
 
 from agui_check import __version__
 from agui_check.cli import params as shared
-from agui_check.cli.console import inform
+from agui_check.cli.files import check_files, files_in
 from agui_check.cli.output import Output
 from agui_check.errors import CheckError
 from agui_check.options import Options
-from agui_check.recordings.files import check_file, check_recording
-from agui_check.report.words import plural
-from agui_check.result import Report
+from agui_check.recordings.files import check_recording
+from agui_check.result import Failure, Report
 
 _EPILOG = """\b
 Other commands, each with its own --help:
   probe URL    run the conformance suite against a live backend
   proxy URL    watch a real frontend talk to its backend
+  shrink FILE  cut a recording down to one finding
   rules        list the rules
   explain ID   explain one rule
 
@@ -44,55 +46,66 @@ class _DefaultCommand(click.Command):
 @shared.output_options
 @shared.endpoint_options
 @click.option("--protobuf", is_flag=True, help="Ask a URL for the protobuf binding.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Check N files at once.  [default: all cores]",
+)
 @click.version_option(__version__, prog_name="agui-check", message="%(prog)s %(version)s")
 def check(targets: tuple[str, ...], **params: Any) -> int:
     """Check AG-UI streams. A TARGET is a recording, a folder, - for stdin, or an endpoint's URL."""
     if not targets:
         raise click.UsageError("name a file, a folder, - for stdin, or a URL; see --help")
-    options = shared.options_from(params)
-    request = shared.request_from(params)
-    connection = shared.connection_from(params)
-    urls = [target for target in targets if _is_url(target)]
-    if params["record"] and not urls:
+    call, request = shared.Invocation(params), shared.request_from(params)
+    connection = call.connection
+    if params["record"] and not any(map(_is_url, targets)):
         raise click.UsageError("--record needs a URL to record")
-    folders = [target for target in targets if os.path.isdir(target)]
-    with Output(params, several=len(targets) > 1 or bool(folders)) as output:
-        for target in targets:
-            try:
-                if target == "-":
-                    output.add(_check_stdin(request, options, output), shown=True)
-                elif target in urls:
-                    output.add(
-                        _check_url(target, request, options, connection, params, output), shown=True
-                    )
+    sources = [source for target in targets for source in _sources(target)]
+    inputs = (0 if source == "-" else source for source in sources if isinstance(source, str))
+    with Output(call, inputs, several=len(targets) > 1 or os.path.isdir(targets[0])) as output:
+        for are_files, group in groupby(sources, _is_file):
+            if are_files:
+                jobs = params["jobs"] or call.project.jobs
+                results = check_files([*map(str, group)], request, call.options, jobs)
+            else:
+                results = (
+                    _check_stream(source, request, call, connection, output) for source in group
+                )
+            for result in results:
+                if isinstance(result, Failure):
+                    output.add_failure(_public_name(result.target), result.message)
                 else:
-                    _check_files(
-                        _files_in(target) if target in folders else [target],
-                        request,
-                        options,
-                        output,
-                    )
-            except CheckError as error:
-                output.add_failure(_public_name(target), error)
+                    output.add(result, shown=not are_files)
     return output.close()
 
 
-def _files_in(folder: str) -> list[str]:
-    from agui_check.recordings.folders import recordings_in
-
-    found, others = recordings_in(folder)
-    if others:
-        skipped = plural(len(others), "file")
-        inform(f"{folder}: passed over {skipped} with no sign of events, such as {others[0]}")
-    return found
+def _sources(target: str) -> Sequence[str | Failure]:
+    try:
+        return files_in(target) if target != "-" and os.path.isdir(target) else [target]
+    except CheckError as error:
+        return [Failure(target, str(error))]
 
 
-def _check_files(paths: list[str], request: object, options: Options, output: Output) -> None:
-    for path in paths:
-        try:
-            output.add(check_file(path, request, options))
-        except CheckError as error:
-            output.add_failure(_public_name(path), error)
+def _is_file(source: str | Failure) -> bool:
+    return isinstance(source, str) and source != "-" and not _is_url(source)
+
+
+def _check_stream(
+    source: str | Failure,
+    request: object,
+    call: shared.Invocation,
+    connection: dict[str, Any],
+    output: Output,
+) -> Report | Failure:
+    if isinstance(source, Failure):
+        return source
+    try:
+        if source == "-":
+            return _check_stdin(request, call.options, output)
+        return _check_url(source, request, call.options, connection, call.params, output)
+    except CheckError as error:
+        return Failure(source, str(error))
 
 
 def _check_stdin(request: object, options: Options, output: Output) -> Report:

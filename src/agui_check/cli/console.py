@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import TextIO
 
 from agui_check.untrusted import printable
 
@@ -11,19 +12,26 @@ def wants_color(*, disabled: bool) -> bool:
     return not plain and sys.stdout is not None and sys.stdout.isatty()
 
 
-def emit(text: str, *, encoding: str | None = None) -> None:
-    if not text or sys.stdout is None:
+def emit(content: str | bytes, *, encoding: str | None = None, to: TextIO | None = None) -> None:
+    stream = to or sys.stdout
+    if not content or stream is None:
         return
+    if isinstance(content, str):
+        content = content.encode(encoding or stream.encoding, "backslashreplace")
     try:
-        sys.stdout.buffer.write(text.encode(encoding or sys.stdout.encoding, "backslashreplace"))
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        # The reader has seen enough. The check goes on, so the exit code is still the verdict.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        stream.buffer.write(content)
+        stream.buffer.flush()
+    except OSError as error:
+        # What is still buffered would fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # If the reader has just seen enough, the check goes on and the exit code is its verdict.
+        if not isinstance(error, BrokenPipeError):
+            raise
 
 
 def inform(message: str) -> None:
-    print(f"agui-check: {printable(message)}", file=sys.stderr, flush=True)
+    if sys.stderr:
+        emit(f"agui-check: {printable(message)}\n", to=sys.stderr)
 
 
 def complain(message: str) -> int:

@@ -1,31 +1,64 @@
-"""Delivering reports: to standard output, to files, and as the exit code."""
+"""Delivering the result: to standard output, to files, and as the exit code."""
 
+import os
+import sys
+from collections.abc import Iterable
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from agui_check.atomic import write_whole
+from agui_check.cli import destinations
 from agui_check.cli.console import complain, emit, wants_color
-from agui_check.cli.params import Params
-from agui_check.errors import CheckError
-from agui_check.report import json
+from agui_check.cli.params import Invocation
+from agui_check.errors import CheckError, OptionError
 from agui_check.report.text import TextRenderer
-from agui_check.result import Diagnostic, Failure, Report
+from agui_check.result import Diagnostic, Failure, Outcome, Report
 from agui_check.untrusted import printable
 
 if TYPE_CHECKING:
     from agui_check.exchange import Exchange
 
+_PRINTED_FORMATS = "json", "sarif", "junit"
+
+
+def _render(format: str, outcome: Outcome) -> str:
+    return str(import_module(f"agui_check.report.{format}").render(outcome))
+
+
+def _write(path: str, text: str) -> None:
+    from agui_check.atomic import write_whole
+
+    write_whole(path, text)
+
 
 class Output:
-    def __init__(self, params: Params, *, several: bool = False) -> None:
-        self._params = params
-        self._several = several
-        self._reports: list[Report] = []
-        self._failures: list[Failure] = []
+    def __init__(
+        self, call: Invocation, inputs: Iterable[str | int] = (), *, several: bool = False
+    ) -> None:
+        params = call.params
+        self._call = call
+        self._outcome = Outcome([], [], several)
         self._exchanges: list[Exchange] = []
-        self._text: TextRenderer | None = None
-        if not params["json"]:
-            color = wants_color(disabled=params["no_color"])
-            self._text = TextRenderer(color=color, group=params["group"])
+        self._printed = [format for format in _PRINTED_FORMATS if params[format]]
+        if len(self._printed) > 1:
+            raise OptionError(
+                "only one of --json, --sarif and --junit can be printed; use their -file forms"
+            )
+        self._files = {
+            format: params[f"{format}_file"]
+            for format in (*_PRINTED_FORMATS, "html")
+            if params[f"{format}_file"] is not None
+        }
+        outputs = {f"--{format}-file": path for format, path in self._files.items()}
+        if params["record"] is not None:
+            outputs["--record"] = params["record"]
+        read = [*inputs, *filter(None, (params.get("input"), call.project.path))]
+        if call.baseline_path and params["update_baseline"]:
+            outputs["--baseline"] = call.baseline_path
+        elif call.baseline_path:
+            read.append(call.baseline_path)
+        destinations.vet(outputs, read)
+        color = wants_color(disabled=params["no_color"])
+        self._text = None if self._printed else TextRenderer(color=color, group=params["group"])
 
     def __enter__(self) -> "Output":
         return self
@@ -35,42 +68,69 @@ class Output:
         if self._exchanges:
             from agui_check.recordings.har_writer import render
 
-            write_whole(self._params["record"], render(self._exchanges))
+            _write(self._call.params["record"], render(self._exchanges))
 
     def record(self, exchange: "Exchange") -> None:
-        if self._params["record"]:
+        if self._call.params["record"]:
             exchange.body = exchange.body or bytearray()
             self._exchanges.append(exchange)
-
-    def show_conclusion(self, report: Report, *, grouped: bool = False) -> None:
-        if self._text:
-            emit(self._text.conclusion(report, grouped=grouped))
 
     def show_findings(self, target: str, diagnostics: list[Diagnostic]) -> None:
         if self._text and diagnostics:
             emit(self._text.findings(target, diagnostics))
 
+    def show_conclusion(self, report: Report, *, grouped: bool = False) -> None:
+        if self._text:
+            emit(self._text.conclusion(report, grouped=grouped))
+
     def add(self, report: Report, *, shown: bool = False, grouped: bool = False) -> None:
         """`shown` says that its findings were printed as they happened."""
-        self._reports.append(report)
+        self._outcome.reports.append(report)
         if not shown:
             self.show_findings(report.target, report.diagnostics)
         self.show_conclusion(report, grouped=grouped)
 
-    def add_failure(self, target: str, error: CheckError) -> None:
-        self._failures.append(Failure(printable(target), printable(str(error))))
+    def add_failure(self, target: str, error: CheckError | str) -> None:
+        self._outcome.failures.append(Failure(printable(target), printable(str(error))))
         complain(f"{target}: {error}")
 
     def close(self) -> int:
-        reports, failures = self._reports, self._failures
-        if failures and not self._several:
+        outcome = self._outcome
+        if outcome.failures and not outcome.several:
             return 2
-        if self._params["json_file"]:
-            write_whole(
-                self._params["json_file"], json.render(reports, failures, several=self._several)
-            )
+        if self._call.baseline_path:
+            outcome.notes = [*map(printable, self._settle_baseline(self._call.baseline_path))]
         if self._text:
-            emit(self._text.footer(reports))
+            emit(self._text.footer(outcome.reports, outcome.notes))
         else:
-            emit(json.render(reports, failures, several=self._several), encoding="utf-8")
-        return 2 if failures else int(not all(report.ok for report in reports))
+            emit(_render(self._printed[0], outcome), encoding="utf-8")
+        for format, path in self._files.items():
+            _write(path, _render(format, outcome))
+        if self._call.params["github"]:
+            self._tell_github()
+        return 2 if outcome.failures else int(not outcome.ok)
+
+    def _settle_baseline(self, path: str) -> list[str]:
+        from agui_check import baseline
+
+        entries, kinds = self._call.baseline, baseline.occurring(self._outcome.reports)
+        if self._outcome.failures:
+            return ["the baseline is not updated or reviewed, since a target was not checked"]
+        if not self._call.params["update_baseline"]:
+            return baseline.describe_use(entries, kinds)
+        _write(path, baseline.render(kinds, entries))
+        added, removed = kinds.keys() - entries.keys(), entries.keys() - kinds.keys()
+        return [f"updated the baseline {path}: {len(added)} added, {len(removed)} removed"]
+
+    def _tell_github(self) -> None:
+        from agui_check.report import github
+
+        # The runner reads both streams, and a printed report has to stay parseable.
+        emit(
+            github.annotations(self._outcome),
+            encoding="utf-8",
+            to=None if self._text else sys.stderr,
+        )
+        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(github.summary(self._outcome))

@@ -1,7 +1,7 @@
 """The options that several commands share, and what they turn into."""
 
+import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -9,6 +9,8 @@ import click
 from agui_check.errors import CheckError, OptionError
 from agui_check.limits import TIMEOUT_SECONDS
 from agui_check.options import THRESHOLDS, Options, configure
+from agui_check.project import find_project
+from agui_check.rules import RULES
 from agui_check.rules.model import EDITIONS
 from agui_check.untrusted import quote
 
@@ -18,6 +20,10 @@ Params = dict[str, Any]
 FILE = click.Path(readable=False)
 _COUNT = click.IntRange(min=0)
 _SECONDS = click.FloatRange(min=0, min_open=True)
+
+
+def complete_rule(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    return [rule_id for rule_id in RULES if rule_id.startswith(start.upper())]
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -31,7 +37,13 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 output_options = _together(
     click.option("--json", is_flag=True, help="Print the report as JSON."),
+    click.option("--sarif", is_flag=True, help="Print the report as SARIF."),
+    click.option("--junit", is_flag=True, help="Print the report as JUnit XML."),
     click.option("--json-file", type=FILE, metavar="FILE", help="Also write JSON to FILE."),
+    click.option("--sarif-file", type=FILE, metavar="FILE", help="Also write SARIF to FILE."),
+    click.option("--junit-file", type=FILE, metavar="FILE", help="Also write JUnit XML to FILE."),
+    click.option("--html-file", type=FILE, metavar="FILE", help="Also write a visual report."),
+    click.option("--github", is_flag=True, help="Add GitHub annotations and a job summary."),
     click.option("--group", is_flag=True, help="Print one line for each rule, with a count."),
     click.option("--no-color", is_flag=True, help="Print no colors."),
     click.option(
@@ -41,16 +53,26 @@ output_options = _together(
         help="List at most N findings of a rule; 0 lists all.  [default: 1000]",
     ),
 )
+spec_option = click.option(
+    "--spec", type=click.Choice(EDITIONS), help="Judge every run by this edition."
+)
 rule_options = _together(
-    click.option("--spec", type=click.Choice(EDITIONS), help="Judge every run by this edition."),
+    spec_option,
+    click.option(
+        "--baseline", type=FILE, metavar="FILE", help="Accept the kinds of finding in FILE."
+    ),
+    click.option("--update-baseline", is_flag=True, help="Rewrite the baseline from this check."),
     click.option(
         "--rule",
         "rules",
         multiple=True,
         metavar="ID=LEVEL",
+        shell_complete=complete_rule,
         help="Set a rule to error, warning, info or off.",
     ),
-    click.option("--off", multiple=True, metavar="ID", help="Turn a rule off."),
+    click.option(
+        "--off", multiple=True, metavar="ID", shell_complete=complete_rule, help="Turn a rule off."
+    ),
     click.option("--features", multiple=True, metavar="A,B", help="Declare the agent's features."),
     click.option(
         "--fail-on",
@@ -92,17 +114,54 @@ def comma_list(values: tuple[str, ...]) -> list[str]:
     return [item.strip() for value in values for item in value.split(",") if item.strip()]
 
 
-def options_from(params: Params) -> Options:
-    names = "spec", "fail_on", "max_warnings", "max_findings", "keepalive"
-    settings = {name: params[name] for name in names if params.get(name) is not None}
-    if params.get("features"):
-        settings["features"] = comma_list(params["features"])
-    levels = {}
-    for assignment in params.get("rules", ()):
-        rule_id, equals, levels[rule_id] = assignment.partition("=")
-        if not equals:
-            raise OptionError(f"--rule takes ID=LEVEL, not {quote(assignment)}")
-    return configure(rules=levels, off=comma_list(params.get("off", ())), **settings)
+class Invocation:
+    """A command's options, on top of the project's settings."""
+
+    def __init__(self, params: Params) -> None:
+        self.params = params
+        self.project = find_project(".")
+        self.baseline_path: str | None = params["baseline"] or self.project.baseline
+        self.baseline = self._read_baseline()
+        self.options = self._configure()
+
+    @property
+    def connection(self) -> dict[str, Any]:
+        """The keyword arguments of `connect`."""
+        return {
+            "headers": headers_from(self.params),
+            "timeout": self.params["timeout"] or self.project.timeout,
+        }
+
+    def _read_baseline(self) -> dict[str, str]:
+        path, updating = self.baseline_path, self.params["update_baseline"]
+        if updating and not path:
+            raise OptionError("--update-baseline needs --baseline FILE")
+        if not path or (updating and not os.path.exists(path)):
+            return {}
+        from agui_check.baseline import read
+
+        return read(path)
+
+    def _configure(self) -> Options:
+        params = self.params
+        names = "spec", "fail_on", "max_warnings", "max_findings", "keepalive"
+        settings = {name: params[name] for name in names if params[name] is not None}
+        if params["features"]:
+            settings["features"] = comma_list(params["features"])
+        levels = {}
+        for assignment in params["rules"]:
+            rule_id, equals, levels[rule_id] = assignment.partition("=")
+            if not equals:
+                raise OptionError(f"--rule takes ID=LEVEL, not {quote(assignment)}")
+        return configure(
+            self.project.options,
+            rules=levels,
+            off=comma_list(params["off"]),
+            baseline=frozenset(self.baseline),
+            accept_all=params["update_baseline"],
+            views=params["html_file"] is not None,
+            **settings,
+        )
 
 
 def headers_from(params: Params) -> list[tuple[str, str]]:
@@ -116,15 +175,11 @@ def headers_from(params: Params) -> list[tuple[str, str]]:
     return headers
 
 
-def connection_from(params: Params) -> dict[str, Any]:
-    """The keyword arguments of `connect`."""
-    return {"headers": headers_from(params), "timeout": params["timeout"] or TIMEOUT_SECONDS}
-
-
 def request_from(params: Params) -> dict[str, Any] | None:
     if params["input"] is None:
         return None
     import json
+    from pathlib import Path
 
     from agui_check.protocol.request import parse_request
 

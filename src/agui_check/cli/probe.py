@@ -48,15 +48,14 @@ def probe(url: str | None, **params: Any) -> int:
         return 0
     if not url:
         raise click.UsageError("name the URL of the agent's endpoint")
-    options, request = shared.options_from(params), shared.request_from(params)
-    connection = shared.connection_from(params)
-    output = Output(params)
+    call, request = shared.Invocation(params), shared.request_from(params)
+    connection, output = call.connection, Output(call)
 
     async def run(model: ScriptedModel | None, bar: ProgressBar) -> Report:
         async with connect(url, **connection) as endpoint:
             endpoint.on_exchange = output.record
             choices = {"prompt": params["prompt"], "approve": params["approve"]}
-            suite = Suite(endpoint, options, request=request, model=model, **choices)
+            suite = Suite(endpoint, call.options, request=request, model=model, **choices)
             return await suite.run(plans, lambda plan: bar.advance(1, plan.name))
 
     try:

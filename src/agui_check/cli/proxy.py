@@ -70,10 +70,9 @@ class _Session(CheckMiddleware):
 @shared.record_option
 def proxy(url: str, port: int, **params: Any) -> int:
     """Watch a real frontend talk to the backend at URL, until Ctrl-C."""
+    call = shared.Invocation(params)
     headers = shared.headers_from(params)
-    options = keeping_out(
-        shared.options_from(params), secrets_in(url, (value for _, value in headers))
-    )
+    options = keeping_out(call.options, secrets_in(url, (value for _, value in headers)))
     show = Scrubber(options.secrets).show
     name = show(public_url(url))
 
@@ -84,7 +83,7 @@ def proxy(url: str, port: int, **params: Any) -> int:
     stop = threading.Event()
     for signal_number in signal.SIGINT, signal.SIGTERM:
         signal.signal(signal_number, lambda *_: stop.set())
-    with Output(params) as output:
+    with Output(call) as output:
         session = _Session(ReverseProxy(url, headers, on_failure), options, output)
         with serve(session, port) as address:
             inform(f"point the frontend at {address}/ instead of {name}; Ctrl-C ends")

@@ -38,7 +38,7 @@ class RunContents:
         self.history = History(
             context, lanes, texts, (thoughts, spans), self.calls, self.activities
         )
-        self._trackers = texts, self.calls.tracker, thoughts, spans
+        self.trackers = texts, self.calls.tracker, thoughts, spans
         self._steps = Steps(context, lanes)
         self._passthrough = Passthrough(context, lanes)
         self._thinking = Thinking(context, spans, thoughts)
@@ -52,7 +52,7 @@ class RunContents:
             events.SubagentFinished: self._end_subagent,
             events.SubagentError: self._end_subagent,
         }
-        for tracker in self._trackers:
+        for tracker in self.trackers:
             table |= tracker.handlers()
             if tracker.family.chunk:
                 table[tracker.family.chunk] = Chunks(tracker, self._context, self._lanes).handle
@@ -61,7 +61,7 @@ class RunContents:
         return table
 
     def features(self) -> set[str]:
-        streamed = {tracker.family.feature for tracker in self._trackers if tracker.latest}
+        streamed = {tracker.family.feature for tracker in self.trackers if tracker.latest}
         return self._context.features.union(filter(None, streamed))
 
     def begin(self) -> None:
@@ -70,7 +70,7 @@ class RunContents:
             self._context,
             self._subagents,
             self._lanes,
-            *self._trackers,
+            *self.trackers,
             self.calls,
             self.state,
             self.activities,
@@ -84,7 +84,7 @@ class RunContents:
         context, outcome = self._context, event.outcome
         self._lanes.close_all(event)
         self._report_open(None)
-        for tracker in self._trackers:
+        for tracker in self.trackers:
             tracker.report_surrogates()
         interrupts = []
         if isinstance(outcome, events.Interrupted):
@@ -94,7 +94,7 @@ class RunContents:
         elif not isinstance(outcome, events.Cancelled):
             listed = outcome.pending_tool_call_ids if outcome else UNSET
             outcomes.check_pending(context, self.calls, listed or [])
-            streamed = any(tracker.latest for tracker in self._trackers)
+            streamed = any(tracker.latest for tracker in self.trackers)
             self._passthrough.check_success(has_output=streamed or context.has_output)
         elif event.result is not UNSET:
             message = "the run is cancelled, yet it has a result"
@@ -110,7 +110,7 @@ class RunContents:
 
     def _report_open(self, client: Client | None) -> None:
         self.calls.settle_arguments()
-        for machine in *self._trackers, self._steps, self._subagents:
+        for machine in *self.trackers, self._steps, self._subagents:
             machine.report_open(client)
 
     def _end_subagent(self, event: events.SubagentFinished | events.SubagentError) -> None:

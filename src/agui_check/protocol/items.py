@@ -69,8 +69,14 @@ class Tracker:
         self._lanes = lanes
         self._settled = lanes.settled
         self._subject = subject
+        self._superseded: list[Item] = []
         self._with_surrogates: dict[str, list[str]] = {}
         self._traits = family.traits
+
+    @property
+    def started(self) -> list[Item]:
+        """The run's items, a reopened one once for each opening."""
+        return [*self._superseded, *self.latest.values()]
 
     def handlers(self) -> Handlers:
         family = self.family
@@ -127,8 +133,9 @@ class Tracker:
             self.check_owner(item, tag)
         earlier = self.latest.get(item_id)
         self._subject.opened(item, earlier)
-        if earlier and item_id in self._with_surrogates:
-            item.parts = self._with_surrogates[item_id]
+        if earlier:
+            self._superseded.append(earlier)
+            item.parts = self._with_surrogates.get(item_id, item.parts)
         self.owners[item_id] = item.owner
         self.latest[item_id] = item
         return item
@@ -212,6 +219,7 @@ class Tracker:
         self.explicit.clear()
         self.chunked.clear()
         self.latest.clear()
+        self._superseded.clear()
         self._with_surrogates.clear()
 
     def _start_again(self, item: Item, event: Any) -> Item:

@@ -1,6 +1,6 @@
 """The run lifecycle. It decides which handlers are in force, so the others never ask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from msgspec import UNSET
@@ -42,11 +42,14 @@ class Runs:
         self._strays_reported: set[Rule] = set()
         self._inside = self.contents.handlers()
         self._outside: Handlers = dict.fromkeys(self._inside, self._outside_run)
-        self.handlers: Handlers = self._outside | {
+        boundaries: Handlers = {
             events.RunStarted: self._start,
             events.RunFinished: self._finish,
             events.RunError: self._fail,
         }
+        self.handlers = self._outside | boundaries
+        self._unobserved = self._inside | boundaries
+        self._observers: dict[Observer, set[type[Event]]] = {}
         if request:
             self.contents.history.take_request(request)
             self.contents.state.start_from({} if request.state is UNSET else request.state)
@@ -56,18 +59,20 @@ class Runs:
         """Whether a run has ended and no other is open."""
         return self.phase in ("finished", "failed")
 
-    def observe(self, observer: Observer) -> None:
-        def observed(handler: Callable[[Any], Any]) -> Callable[[Any], Any]:
-            def handle(event: Event) -> Any:
-                item = handler(event)
-                observer(event, item)
-                return item
+    def observe(self, observer: Observer, kinds: Iterable[type[Event]] | None = None) -> None:
+        self._observers[observer] = set(kinds or events.EVENTS.values())
+        self._rewire()
 
-            return handle
+    def stop_observing(self, observer: Observer) -> None:
+        del self._observers[observer]
+        self._rewire()
 
-        self._inside = {kind: observed(handler) for kind, handler in self._inside.items()}
-        for kind in events.RunStarted, events.RunFinished, events.RunError:
-            self.handlers[kind] = observed(self.handlers[kind])
+    def _rewire(self) -> None:
+        wired = dict(self._unobserved)
+        for observer, kinds in self._observers.items():
+            wired |= {kind: _observed(wired[kind], observer) for kind in kinds}
+        self._inside = {kind: wired.pop(kind) for kind in self._outside}
+        self.handlers |= wired | (self._inside if self.phase == "open" else self._outside)
 
     def end_stream(self) -> None:
         if self.phase == "open":
@@ -173,3 +178,12 @@ class Runs:
             self._strays_reported.add(rule)
             related = self._boundary, "the run ended here"
             self._context.report(rule, message, related=related, **details)
+
+
+def _observed(handler: Callable[[Any], Any], observer: Observer) -> Callable[[Any], Any]:
+    def handle(event: Event) -> Any:
+        item = handler(event)
+        observer(event, item)
+        return item
+
+    return handle

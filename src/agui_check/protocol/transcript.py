@@ -92,6 +92,9 @@ class Transcript:
             results[holders.get(message.get("toolCallId"))].append(message)
         return [each for m in results[None] for each in (m, *results.get(m["id"], ()))]
 
+    def stop(self) -> None:
+        self._runs.stop_observing(self._observe)
+
     def history(self) -> list[Json]:
         """The messages that the thread's next request carries."""
         return [message for message in self.messages if message["role"] != "activity"]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 
 from agui_check.errors import CheckError, LimitError
-from agui_check.limits import BLOCK_BYTES, GZIP_BYTES, GZIP_RATIO
+from agui_check.limits import BLOCK_BYTES, GZIP_BYTES, GZIP_RATIO, WHOLE_FILE_BYTES
 
 OnBytes = Callable[[int], None]
 
@@ -72,3 +72,15 @@ def _gunzip(compressed: Chunks, consumed: Callable[[], int]) -> Iterator[bytes]:
                 yield piece
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise CheckError(f"the gzip data is damaged: {error}") from None
+
+
+def read_whole(chunks: Chunks) -> bytearray:
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        if len(data) > WHOLE_FILE_BYTES:
+            raise LimitError(
+                f"it has to be read whole, and is past the limit of {WHOLE_FILE_BYTES >> 20} MiB"
+            )
+    del data[: len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0]
+    return data

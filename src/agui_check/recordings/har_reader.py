@@ -2,20 +2,19 @@
 
 import re
 from base64 import b64decode
-from codecs import BOM_UTF8
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
 from agui_check.credentials import public_url, secrets_in, sensitive_values
-from agui_check.errors import CheckError, LimitError
+from agui_check.errors import CheckError
 from agui_check.exchange import Exchange
-from agui_check.limits import HAR_BYTES
 from agui_check.merging import Merger, labelled, report_of
 from agui_check.options import Options, configure, keeping_out
 from agui_check.protocol.response import Ending
 from agui_check.recordings import har
-from agui_check.recordings.chunks import Chunks
+from agui_check.recordings.chunks import Chunks, read_whole
 from agui_check.result import Report
 from agui_check.schema.jsontext import loads
 from agui_check.traffic import Threads, is_agui, request_in
@@ -25,23 +24,23 @@ from agui_check.untrusted import Scrubber, printable
 _RESPONSE_KEY = re.compile(rb'"response"\s*:\s*\{')
 
 
+def exchanges_in(chunks: Chunks) -> Iterator[tuple[Exchange, dict[str, Any] | None, int | None]]:
+    """Each AG-UI exchange, with its request and the line of its response."""
+    for entry, line in zip(*_parse(chunks), strict=True):
+        if entry.request.method.upper() == "POST":
+            exchange = _exchange(entry)
+            request = request_in(exchange)
+            if entry.ours or is_agui(exchange, request, bytes((exchange.body or b"")[:1024])):
+                yield exchange, request, line
+
+
 def check_har(chunks: Chunks, name: str, options: Options) -> Report:
-    entries, lines = _parse(chunks)
     merger, threads = Merger(options), Threads()
     notes: list[str] = []
     number = checked = 0
-    for entry, line in zip(entries, lines, strict=False):
-        if entry.request.method.upper() != "POST":
-            continue
-        exchange = _exchange(entry)
-        request = request_in(exchange)
-        if not (entry.ours or is_agui(exchange, request, bytes((exchange.body or b"")[:1024]))):
-            continue
-        number += 1
+    for number, (exchange, request, line) in enumerate(exchanges_in(chunks), 1):
         label = f"exchange {number}"
-        guarded = keeping_out(
-            options, secrets_in(entry.request.url, sensitive_values(exchange.request_headers))
-        )
+        guarded = keeping_out(options, exchange.secrets)
         problem = _why_unchecked(exchange)
         checked += problem is None
         if problem and not exchange.probe:
@@ -52,7 +51,7 @@ def check_har(chunks: Chunks, name: str, options: Options) -> Report:
                 labelled(report, exchange=label, scenario=scenario, line=line, related_line=None)
             )
     if not checked:
-        reason = notes[0] if notes else f"none of its {len(entries)} entries is an AG-UI exchange"
+        reason = notes[0] if notes else "none of its entries is an AG-UI exchange"
         raise CheckError(f"the HAR file has nothing to check: {reason}")
     return merger.report(
         printable(name), [f"checked {checked} of its {number} AG-UI exchanges", *notes[:20]]
@@ -85,12 +84,7 @@ def _check(
 
 
 def _parse(chunks: Chunks) -> tuple[list[har.Entry], list[int | None]]:
-    data = bytearray()
-    for chunk in chunks:
-        data += chunk
-        if len(data) > HAR_BYTES:
-            raise LimitError(f"the HAR file is larger than the limit of {HAR_BYTES >> 20} MiB")
-    del data[: len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0]
+    data = read_whole(chunks)
     try:
         entries = msgspec.convert(loads(data), har.Archive).log.entries
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
@@ -111,10 +105,12 @@ def _exchange(entry: har.Entry) -> Exchange:
     headers = [(header.name, header.value) for header in response.headers]
     if content and content.mime_type and not entry.ours:
         headers.append(("content-type", content.mime_type))
+    sent = [(header.name, header.value) for header in entry.request.headers]
     return Exchange(
         url=public_url(entry.request.url),
         request_body=_bytes_of(entry.request.post_data) or b"",
-        request_headers=[(header.name, header.value) for header in entry.request.headers],
+        request_headers=sent,
+        secrets=secrets_in(entry.request.url, sensitive_values(sent)),
         status=max(response.status, 0),
         response_headers=headers,
         body=None if (body := _bytes_of(content)) is None else bytearray(body),

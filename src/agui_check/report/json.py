@@ -1,37 +1,35 @@
 """The JSON report."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from agui_check import __version__
-from agui_check.result import Failure, Report, Summary
+from agui_check.result import Outcome, Report
 
 TOOL = {"name": "agui-check", "version": __version__}
 
 
-def render(
-    reports: Sequence[Report], failures: Sequence[Failure] = (), *, several: bool = False
-) -> str:
-    if several or failures or len(reports) != 1:
-        document = {
+def render(outcome: Outcome) -> str:
+    if not outcome.several:
+        return dumps(_one_target(outcome.reports[0], outcome.notes))
+    return dumps(
+        {
             "tool": TOOL,
-            "ok": not failures and all(report.ok for report in reports),
-            "summary": Summary.combined(report.summary for report in reports),
-            "reports": [_one_target(report) for report in reports],
-            "failures": failures,
+            "ok": outcome.ok,
+            "summary": outcome.summary,
+            "reports": [_one_target(report, []) for report in outcome.reports],
+            "failures": outcome.failures,
+            "notes": outcome.notes,
         }
-    else:
-        document = _one_target(reports[0])
-    return dumps(document)
+    )
 
 
 def dumps(document: Any) -> str:
     return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
 
 
-def _one_target(report: Report) -> dict[str, Any]:
+def _one_target(report: Report, notes: list[str]) -> dict[str, Any]:
     document = {
         "tool": TOOL,
         "target": report.target,
@@ -45,7 +43,8 @@ def _one_target(report: Report) -> dict[str, Any]:
         "runErrors": report.run_errors,
         "features": report.features,
         "skipped": report.skipped,
-        "notes": report.remarks,
+        "notes": report.remarks + notes,
+        "accepted": report.accepted,
         "internalErrors": [],
     }
     if report.scenarios is not None:

@@ -60,12 +60,13 @@ class TextRenderer:
         lines += (f"  note: {note}" for note in report.notes)
         return "".join(line + "\n" for line in lines)
 
-    def footer(self, reports: Sequence[Report]) -> str:
+    def footer(self, reports: Sequence[Report], notes: Iterable[str] = ()) -> str:
         lines = []
         if len(reports) > 1:
             failed = sum(not report.ok for report in reports)
             total = tally(Summary.combined(report.summary for report in reports))
             lines.append(f"\n{plural(len(reports), 'target')}, {failed:,} failed: {total}")
+        lines += (f"  note: {note}" for note in notes)
         exercised = {f for r in reports for f, use in r.features.items() if use == "exercised"}
         if exercised:
             lines.append(

@@ -1,5 +1,7 @@
 """Phrases that several formats share."""
 
+import os
+
 from agui_check.result import END_OF_STREAM, Diagnostic, Summary
 
 
@@ -25,3 +27,9 @@ def position(diagnostic: Diagnostic) -> str:
     return ", ".join(
         filter(None, (diagnostic.scenario or diagnostic.exchange, event, diagnostic.pointer))
     )
+
+
+def relative_path(path: str) -> str:
+    """From the working folder, which is how CI services name files, if it lies within that."""
+    absolute, here = os.path.abspath(path), os.path.join(os.getcwd(), "")
+    return absolute.removeprefix(here).replace(os.sep, "/")

@@ -1,0 +1,75 @@
+"""The files of a check: finding them, spreading them over cores, and showing progress."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from agui_check.cli.console import inform
+from agui_check.cli.progress import ProgressBar
+from agui_check.many import results_of
+from agui_check.options import Options
+from agui_check.report.words import plural
+from agui_check.result import Failure, Report
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+# Starting workers takes as long as checking this much, and each file counts for a little.
+_WORTH_WORKERS = 16 * 1024 * 1024
+_COST_OF_A_FILE = 64 * 1024
+
+
+def files_in(folder: str) -> list[str]:
+    from agui_check.recordings.folders import recordings_in
+
+    found, others = recordings_in(folder)
+    if others:
+        skipped = plural(len(others), "file")
+        inform(f"{folder}: passed over {skipped} with no sign of events, such as {others[0]}")
+    return found
+
+
+def check_files(
+    paths: list[str], request: object, options: Options, jobs: int | None
+) -> Iterator[Report | Failure]:
+    sizes = [os.path.getsize(path) if os.path.isfile(path) else None for path in paths]
+    total = sum(filter(None, sizes))
+    if None in sizes and any(os.path.exists(p) and not os.path.isfile(p) for p in paths):
+        jobs = 1  # a worker might not be able to open this process's pipe
+    elif jobs is None:
+        jobs = _cores() if total + _COST_OF_A_FILE * len(paths) > _WORTH_WORKERS else 1
+    jobs = min(jobs, len(paths))
+    with ExitStack() as stack:
+        executor = stack.enter_context(_workers(jobs)) if jobs > 1 else None
+        bar = stack.enter_context(ProgressBar(total))
+        for size, result in zip(
+            sizes, results_of(paths, request, options, executor, bar.advance), strict=True
+        ):
+            bar.hide()
+            yield result
+            bar.advance((size or 0) if executor else 0)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _leave_signals_to_the_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
+def _workers(count: int) -> Iterator["Executor"]:
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(count, initializer=_leave_signals_to_the_parent) as pool:
+        try:
+            yield pool
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            raise

@@ -1,0 +1,109 @@
+"""SARIF 2.1.0, for code scanning."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from agui_check.report.json import TOOL, dumps
+from agui_check.report.words import position, relative_path
+from agui_check.result import Outcome, Report
+from agui_check.rules import RULES
+from agui_check.rules.model import Rule
+
+_LEVELS = {"error": "error", "warning": "warning", "info": "note", "off": "none"}
+
+
+def render(outcome: Outcome) -> str:
+    used = sorted({found.rule for report in outcome.reports for found in report.diagnostics})
+    notes = [f"{report.target}: {note}" for report in outcome.reports for note in report.remarks]
+    notifications = [
+        *(
+            {"level": "error", "message": _message(f"{f.target}: {f.message}")}
+            for f in outcome.failures
+        ),
+        *({"level": "note", "message": _message(note)} for note in (*notes, *outcome.notes)),
+    ]
+    run = {
+        "tool": {"driver": {**TOOL, "rules": [_rule(RULES[rule_id]) for rule_id in used]}},
+        "invocations": [
+            {
+                "executionSuccessful": not outcome.failures,
+                "toolExecutionNotifications": notifications,
+            }
+        ],
+        "results": [result for report in outcome.reports for result in _results(report, used)],
+    }
+    return dumps(
+        {
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [run],
+        }
+    )
+
+
+def _message(text: str) -> dict[str, str]:
+    # Even plain text has links and placeholders in SARIF.
+    if "](" in text:
+        text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
+    return {"text": re.sub(r"\{\d+\}", r"{\g<0>}", text)}
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.id,
+        "shortDescription": {"text": rule.title},
+        "fullDescription": {"text": rule.why},
+        "help": {"text": f"{rule.why}\nClient: {rule.client.text}\nFix: {rule.fix}"},
+        "helpUri": rule.spec_url,
+        "defaultConfiguration": {"level": _LEVELS[rule.level("1.0")]},
+        "properties": {"tags": [rule.category]},
+    }
+
+
+def _uri(report: Report) -> str:
+    if report.path is None:
+        return quote(report.target, safe="/:?=&*%")
+    path = relative_path(report.path)
+    return (
+        Path(path).as_uri() if Path(path).is_absolute() else quote(path, errors="surrogateescape")
+    )
+
+
+def _results(report: Report, used: list[str]) -> Iterator[dict[str, Any]]:
+    uri = _uri(report)
+
+    def location(line: int | None) -> dict[str, Any]:
+        return {
+            "physicalLocation": {
+                "artifactLocation": {"uri": uri},
+                "region": {"startLine": line or 1},
+            }
+        }
+
+    seen: Counter[str] = Counter()
+    for found in report.diagnostics:
+        # Ids, positions and a test server's port change from run to run, so they are left out.
+        identity = f"{report.path and uri} {found.scenario} {found.kind}"
+        seen[identity] += 1
+        result = {
+            "ruleId": found.rule,
+            "ruleIndex": used.index(found.rule),
+            "level": _LEVELS[found.severity],
+            "message": _message(f"{found.message} ({position(found)}). Fix: {found.help}"),
+            "locations": [location(found.line)],
+            "partialFingerprints": {
+                "aguiCheck/v1": f"{sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
+            },
+        }
+        if found.related_line:
+            related = location(found.related_line) | {
+                "id": 1,
+                "message": {"text": found.related_label},
+            }
+            result["relatedLocations"] = [related]
+        yield result

@@ -1,0 +1,1 @@
+"""`agui-check shrink`: the few events that still show a finding."""

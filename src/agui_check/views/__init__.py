@@ -1,0 +1,1 @@
+"""What the visual report shows of a stream, gathered within fixed bounds while it is checked."""
