@@ -48,7 +48,7 @@ def test_ways_of_saving(tmp_path, data, line):
     [
         (b"HTTP/1.1 401 Unauthorized\r\n\r\nbad key", "saved error response, HTTP 401: bad key"),
         (gzip.compress(BODY.encode())[:-12], "gzip data is damaged"),
-        (b'{"log": {"entries": []}}', "none of its 0 entries"),
+        (b'{"log": {"entries": []}}', "none of its entries"),
         (b'{"log": {"entries": [{"request', "HAR file is damaged"),
     ],
     ids=range(4),
