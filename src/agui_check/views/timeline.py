@@ -105,9 +105,8 @@ class Timeline:
                 # RUN_ERROR ends whatever is open.
                 closed = end is not None or failed
                 end = last if end is None else end
-                wanted = (
-                    not closed or len(self.bars) < _LEADING_BARS or _touches(faulty, begin, end)
-                )
+                is_small = min(len(self.bars), len(spans)) < _LEADING_BARS
+                wanted = is_small or not closed or _touches(faulty, begin, end)
                 if wanted and len(self.bars) < _MOST_BARS:
                     self.bars.append(
                         Bar(
