@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from support.servers import cli
 from support.streams import in_run
 
@@ -64,3 +65,34 @@ def test_format_version_1_still_opens_and_a_newer_one_is_refused(tmp_path):
     assert check(in_run(*faults("a-1")), baseline=STORED).diagnostics == []
     (tmp_path / "b.json").write_text('{"version": 2}')
     assert "newer agui-check" in run(tmp_path, []).err
+
+
+def test_an_accepted_abort_does_not_hide_another_and_order_does_not_matter(tmp_path):
+    known, new = (
+        [text("START"), text("END", subagentRunId="s")],
+        [event("REASONING_START", messageId="z")],
+    )
+
+    def status(steps, *options):
+        return cli(
+            "-", "--baseline", "b.json", *options, stdin=in_run(*steps, version=None), cwd=tmp_path
+        ).returncode
+
+    assert (status(known, "--update-baseline"), status(known + new)) == (0, 1)
+    assert (status(known + new, "--update-baseline"), status(new + known)) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("a3f9c2e", "77b01de", True),
+        ("row-1", "row-22", True),
+        ("call_QwErTyUiOpAs", "call_9fK2x", True),
+        ("address1", "oauth2Token", False),
+    ],
+)
+def test_only_generated_keys_count_as_the_same(first, second, same):
+    kinds = [
+        {found.kind for found in check(in_run(*faults(key))).diagnostics} for key in (first, second)
+    ]
+    assert (kinds[0] == kinds[1]) is same

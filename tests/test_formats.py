@@ -118,6 +118,7 @@ def test_a_probe_gives_every_format(tmp_path):
         ["--json-file", "my run.sse"],
         ["--html-file", "link.html"],
         ["--json-file", "other.sse"],
+        ["--json-file", "other.json"],
         ["--json-file", "in.json", "--input", "in.json"],
         ["--json-file", "out", "--sarif-file", "./out"],
         ["--json-file", "missing/out"],
@@ -130,6 +131,7 @@ def test_a_probe_gives_every_format(tmp_path):
 def test_nothing_is_overwritten(folder, options):
     (folder / "in.json").write_text("{}")
     (folder / "other.sse").write_bytes(BODY)
+    (folder / "other.json").write_text(json.dumps(message()))
     (folder / "link.html").symlink_to("my run.sse")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     done = cli("my run.sse", *options, cwd=folder)
@@ -198,3 +200,17 @@ def test_the_action_passes_its_inputs_as_plain_arguments(tmp_path):
     )
     assert (done.returncode, (tmp_path / "pwned").exists()) == (1, False)
     assert json.loads((tmp_path / "a b.json").read_text())["target"] == name
+
+
+def test_a_report_keeps_its_permissions_and_a_redirected_stdout_its_content(folder):
+    (folder / "r.json").touch(0o600)
+    (folder / "log").write_text("precious")
+    with (folder / "log").open("a") as log:
+        options = "--json-file", "r.json", "--junit-file", "/dev/stdout"
+        subprocess.run(
+            [sys.executable, "-m", "agui_check", "my run.sse", *options], cwd=folder, stdout=log
+        )
+    assert re.fullmatch(
+        r"precious.*FAILED.*</testsuites>\n", (folder / "log").read_text("utf-8"), re.S
+    )
+    assert (folder / "r.json").stat().st_mode & 0o777 == 0o600

@@ -20,6 +20,7 @@ EVENTS = [
     event("CUSTOM", name="a.b", value=None),
     finished(),
 ]
+SSE = {"content-type": "text/event-stream"}
 BODY = sse(*EVENTS)
 MODELS = [
     sdk.RunStartedEvent(thread_id="t1", run_id="r1", protocol_version="1.0"),
@@ -48,11 +49,14 @@ SOURCES = {
     "text": BODY.decode,
     "pieces of bytes": lambda: cut(BODY, 3),
     "pieces of text": lambda: cut(BODY.decode(), 20),
+    "pieces cut at a line's end": lambda: [
+        BODY[: BODY.index(b"\n")],
+        *cut(BODY[BODY.index(b"\n") :], 9),
+    ],
+    "a streamed response": lambda: httpx2.Response(200, content=iter([BODY]), headers=SSE),
     "lines of text": BODY.decode().splitlines,
     "lines of bytes": BODY.splitlines,
-    "a response": lambda: httpx2.Response(
-        200, content=BODY, headers={"content-type": "text/event-stream"}
-    ),
+    "a response": lambda: httpx2.Response(200, content=BODY, headers=SSE),
 }
 
 

@@ -29,7 +29,13 @@ SWITCHES = {
     "AGUI808": {"unknown-resume"},
     "AGUI809": {"plain"},
     "AGUI821": {"model-http-500", "model-drop-in-text", "model-drop-in-arguments"},
-    "AGUI822": {"model-unicode", "model-reasoning", "model-text-then-call", "model-call-then-text"},
+    "AGUI822": {
+        "concurrent",
+        "model-unicode",
+        "model-reasoning",
+        "model-text-then-call",
+        "model-call-then-text",
+    },
     "AGUI823": {"model-parallel-calls", "model-interleaved-calls"},
     "AGUI824": {"model-context"},
     "AGUI825": {"model-context"},
@@ -115,7 +121,7 @@ def test_a_backend_that_breaks_down_midway_is_not_blamed():
     ) as server:
         report = probe(server.url)
     assert report.ok
-    assert (len(server.seen), "stopped early" in report.notes[-1]) == (4, True)
+    assert (len(server.seen), "stopped early" in report.notes[-1]) == (5, True)
 
 
 @pytest.mark.parametrize("approve", [False, True])
@@ -184,3 +190,48 @@ def test_the_model_answers_without_streaming_and_calls_only_offered_tools(model)
     assert answer["content"] == "é"
     assert answer["tool_calls"][0]["function"] == {"name": "paint", "arguments": '{"a": 1}'}
     assert httpx2.post(f"{model.url}/chat/completions", content=b"[").status_code == 400
+
+
+def status_of(scenario, answer, **settings):
+    with serving(answer) as server:
+        return statuses(probe(server.url, only=[scenario], **settings))[scenario]
+
+
+def refuse_with(status):
+    def answer(reply):
+        reply.begin(status)
+        reply.end()
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("scenario", "when", "then", "status"),
+    [
+        (
+            "minimal-input",
+            lambda reply: len(reply.server.seen) == 2,
+            model_is_down,
+            "not-exercised",
+        ),
+        ("minimal-input", lambda reply: b"tools" not in reply.body, lambda reply: None, "failed"),
+        ("second-turn", lambda reply: b"assistant" in reply.body, refuse_with(409), "failed"),
+        (
+            "malformed-json",
+            lambda reply: len(reply.server.seen) == 2,
+            refuse_with(429),
+            "not-exercised",
+        ),
+    ],
+)
+def test_a_lasting_failure_counts_and_a_passing_one_does_not(scenario, when, then, status):
+    assert status_of(scenario, lambda reply: (then if when(reply) else greet)(reply)) == status
+
+
+def test_a_run_that_fails_on_a_valid_reply_fails_its_scenario(model):
+    def crash_on_calls(reply):
+        tools = [{"function": tool} for tool in json.loads(reply.body)["tools"]]
+        httpx2.post(f"{model.url}/chat/completions", json={"tools": tools})
+        (model_is_down if tools else greet)(reply)
+
+    assert status_of("model-no-arguments", crash_on_calls, model=model) == "failed"

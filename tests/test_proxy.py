@@ -175,3 +175,35 @@ def test_concurrent_streams_arrive_byte_for_byte():
 
     with serving(answer) as server, proxying(server.url) as proxy, ThreadPoolExecutor(4) as pool:
         assert [*pool.map(fetch, "abcd")] == [sse(*steps_for(run_id)) for run_id in "abcd"]
+
+
+def test_a_resume_may_overtake_the_end_of_the_paused_response(tmp_path):
+    resumed = threading.Event()
+
+    def answer(reply):
+        if reply.ids["runId"] != "pause":
+            return greet(reply)
+        reply.start_run()
+        reply.write(interrupted({}) | reply.ids)
+        resumed.wait(20)
+        return reply.end()
+
+    def send(run_id, thread="thread-aaaa", **members):
+        body = REQUEST | {"threadId": thread, "runId": run_id, **members}
+        return httpx2.stream("POST", proxy.url, json=body, headers={"X-Thread-Id": thread})
+
+    with serving(answer) as server, proxying(server.url, "--record", tmp_path / "a.har") as proxy:
+        with send("first") as response:
+            response.read()
+        with send("pause") as paused:
+            chunks = paused.iter_bytes()
+            next(chunks)
+            with (
+                send("other", "thread-bbbb") as other,
+                send("resume", resume=[{"interruptId": "i1", "status": "cancelled"}]) as response,
+            ):
+                other.read(), response.read()
+            resumed.set()
+            b"".join(chunks)
+    # The recording blanks both threads' ids, and has to keep them apart.
+    assert (proxy.status, cli(tmp_path / "a.har").returncode) == (0, 0)

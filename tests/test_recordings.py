@@ -33,10 +33,11 @@ def saved(tmp_path, data, name="run.sse"):
         (gzip.compress(BODY[:40].encode()) + gzip.compress(BODY[40:].encode()), 3),
         (gzip.compress(BODY.encode("utf-16")), 3),
         ((HEAD + BODY).encode(), 8),
+        (("\n\n" + HEAD + BODY).encode(), 10),
         ((HEAD + BODY).encode("utf-8-sig"), 8),
         ((HEAD + BODY.replace("\n", "\r\n")).encode("utf-16"), 8),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_ways_of_saving(tmp_path, data, line):
     (found,) = [d for d in findings(saved(tmp_path, data)) if d.severity == "error"]

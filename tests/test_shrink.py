@@ -86,6 +86,10 @@ def test_framing_faults_survive(tmp_path, fault, rule_id):
         (["data: {'type': 'RAW', 'event': 'secret'}\n\n"], "AGUI502"),
         (['data: {"type":"RAW","event":["secret",NaN]}\n\n'], "AGUI502"),
         (['data: data: {"type":"RAW","event":"secret"}\n\n'], "AGUI501"),
+        ([event("TOOL_CALL_ARGS", toolCallId="c", delta={"name": "secret"})], "AGUI504"),
+        ([event("STATE_DELTA", delta={"status": "secret"})], "AGUI303"),
+        (['data: {"type":"RAW","event":"he said "secret" ok"}\n\n'], "AGUI502"),
+        ([': secret\r\ndata: {"type":"RAW","event":1}\r\n\r\n'], "AGUI512"),
         ([": secret\n", '{"type":"RAW","event":"secret"}\n\n'], "AGUI501"),
     ],
 )
@@ -105,3 +109,11 @@ def test_other_formats_the_request_and_the_output_file(tmp_path):
 def test_refusals(tmp_path):
     assert "is not among its findings" in shrink(tmp_path, in_run(), "AGUI203").err
     assert "would overwrite an input" in shrink(tmp_path, in_run(), "AGUI902", "-o", "a.sse").err
+
+
+def test_a_patch_keeps_failing_for_the_same_reason(tmp_path):
+    patches = [[{"op": "add", "path": "/a", "value": {}}], [{"op": "remove", "path": "/a/b"}]]
+    body = in_run(
+        event("STATE_SNAPSHOT", snapshot={}), *(event("STATE_DELTA", delta=p) for p in patches)
+    )
+    assert "'/a/b' does not exist" in str(check(shrink(tmp_path, body, "AGUI302").stdout))

@@ -19,14 +19,16 @@ from agui_check.wire.sniff import SSE_STARTS
 def check(source: Any, request: object = None, **settings: Any) -> Report:
     """Check a `Path`, a body as `str` or `bytes`, a response object, or an iterable of events."""
     if isinstance(source, AsyncIterable) and not isinstance(source, Iterable):
-        from agui_check.live.blocking import run_blocking
+        from agui_check.live.blocking import in_async_code, run_blocking
 
+        if in_async_code():  # the source may be waiting on the very loop that this would block
+            raise CheckError("in async code, check an async source with `await acheck(source)`")
         return run_blocking(acheck(source, request, **settings))
     options = configure(**settings)
     if isinstance(source, os.PathLike):
         return check_file(os.fsdecode(source), request, options)
     checker = Checker(request, options=options)
-    if hasattr(source, "status_code") and hasattr(source, "content"):
+    if hasattr(source, "status_code"):
         _feed_response(checker, source)
     elif isinstance(source, str | bytes | bytearray | memoryview):
         checker.feed_bytes(_as_bytes(source))
@@ -42,6 +44,8 @@ def check(source: Any, request: object = None, **settings: Any) -> Report:
 
 async def acheck(source: Any, request: object = None, **settings: Any) -> Report:
     """`check`, which also takes an async iterable."""
+    if isinstance(getattr(source, "stream", None), AsyncIterable) and hasattr(source, "aread"):
+        await source.aread()
     if not isinstance(source, AsyncIterable):
         return check(source, request, **settings)
     checker = Checker(request, **settings)
@@ -65,6 +69,8 @@ def _as_bytes(body: str | bytes | bytearray | memoryview) -> bytes:
 
 
 def _feed_response(checker: Checker, response: Any) -> None:
+    if hasattr(response, "read"):  # httpx wants that for a streamed response
+        response.read()
     if not 200 <= response.status_code < 300:
         start = clip(response.content[:1000].decode(errors="replace"), 300)
         raise CheckError(
@@ -79,6 +85,7 @@ class _Feeder:
 
     def __init__(self, checker: Checker) -> None:
         self._checker = checker
+        self._has_begun = False
         self._form: Literal["events", "lines", "pieces"] | None = None
 
     def feed(self, item: object) -> None:
@@ -91,8 +98,13 @@ class _Feeder:
         if self._form == "events":
             if data.strip():
                 self._checker.feed(data.removeprefix(BOM_UTF8))
-        else:
-            self._checker.feed_bytes(data + b"\n" if self._form == "lines" else data)
+            return
+        if b"\n" in data and self._form == "lines":
+            self._form = "pieces"  # the first piece happened to stop at a line's end
+        self._checker.feed_bytes(
+            b"\n" + data if self._form == "lines" and self._has_begun else data
+        )
+        self._has_begun = True
 
 
 def _form_of(first: bytes, *, is_text: bool) -> Literal["events", "lines", "pieces"]:

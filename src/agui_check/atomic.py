@@ -6,18 +6,33 @@ from contextlib import suppress
 from agui_check.errors import CheckError
 
 
+def is_device(path: str) -> bool:
+    """Such as a pipe, or /dev/stdout even when that leads to a file."""
+    return path.startswith(("/dev/std", "/dev/fd/")) or (
+        os.path.exists(path) and not os.path.isfile(path)
+    )
+
+
 def write_whole(path: str, content: str | bytes) -> None:
-    destination = os.path.realpath(path)
-    is_device = os.path.exists(path) and not os.path.isfile(path)  # such as /dev/stdout
-    draft = path if is_device else f"{destination}.{os.getpid()}.tmp"
+    data = content.encode() if isinstance(content, str) else content
     try:
-        with open(draft, "wb" if is_device else "xb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-        if not is_device:
-            os.replace(draft, destination)
+        if is_device(path):
+            with open(path, "ab") as file:
+                file.write(data)
+        else:
+            _replace(os.path.realpath(path), data)
     except OSError as error:
         raise CheckError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _replace(path: str, data: bytes) -> None:
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "xb") as file:
+            if os.path.exists(path):
+                os.chmod(draft, os.stat(path).st_mode)
+            file.write(data)
+        os.replace(draft, path)
     finally:
-        if not is_device:
-            with suppress(OSError):
-                os.remove(draft)
+        with suppress(FileNotFoundError):
+            os.remove(draft)

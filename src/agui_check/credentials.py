@@ -31,7 +31,7 @@ def secrets_in(url: str, header_values: Iterable[str]) -> frozenset[str]:
     parts = [match[2] for match in _QUERY_VALUE.finditer(url)]
     parts += [*map(unquote_plus, parts)]
     for value in header_values:
-        secrets.add(value)
+        secrets |= {value, re.sub(r"(?i)^(?:bearer|basic|token|apikey) +", "", value)}
         parts += re.split(r"[\s;,]+", value)
         parts += [part.partition("=")[2] for part in value.split(";")]
     if userinfo := _USERINFO.match(url):

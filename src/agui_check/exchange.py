@@ -38,6 +38,7 @@ class Exchange(Struct, kw_only=True):
     ending: Ending | None = None  # None while it goes on, or if the reader left
     started: float = field(default_factory=time.time)
     seconds: float = 0.0
+    problem: str = ""  # why there is no response
     label: str = ""
     secrets: frozenset[str] = frozenset()
     probe: ProbeNotes | None = None
@@ -54,5 +55,7 @@ class Exchange(Struct, kw_only=True):
         return next((value for key, value in self.response_headers if key.lower() == name), None)
 
     def describe_refusal(self) -> str:
+        if not self.status:
+            return f"no response ({self.problem})"
         start = " ".join((self.body or b"")[:ERROR_BODY_BYTES].decode(errors="replace").split())
         return f"HTTP {self.status}" + (f": {clip(start, 300)}" if start else " with an empty body")

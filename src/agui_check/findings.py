@@ -15,8 +15,9 @@ from agui_check.untrusted import Scrubber, clip
 Related = tuple[Place | None, str]  # an earlier event, and its part in the fault
 NOWHERE: Place = place_at(END_OF_STREAM, 0)
 
-# A part of a path that looks like an index or a generated id.
-_VARIABLE_SEGMENT = re.compile(r"(?<=/)(?:\d+|(?=[^/ ]*\d)(?:[^/ ]{8,}|[^/ ]*[-_][^/ ]*))(?![^/ ])")
+_INDEX = re.compile(r"(?<=/)\d+(?![^/])")
+# These report whichever event happens to come first, so its type says nothing about the fault.
+_OF_ANY_EVENT = frozenset({"AGUI001", "AGUI004", "AGUI020", "AGUI609", "AGUI906", "AGUI907"})
 
 
 class _Tally:
@@ -92,6 +93,7 @@ class Findings:
             tally, keep = self._accepted[kind], False
         else:
             tally = self._tallies[rule.id, level]
+            self._abort_reported |= rule is CLIENT_ABORTS
         tally.count += 1
         if keep:
             self._kept_by_rule[rule.id] += 1
@@ -116,7 +118,6 @@ class Findings:
             self.kept.append(self._relate(diagnostic, related))
         aborts = client.effect == "aborts" and rule.layer != "probe"
         if aborts and "error" not in (default, severity) and not self._abort_reported:
-            self._abort_reported = True
             text = f"0.x does not rate {rule.id} an error, but current clients abort the run on it"
             self.add(CLIENT_ABORTS, text, cause=rule.id, help=f"fix {rule.id}", at=at)
         return None if keep else tally
@@ -161,9 +162,10 @@ class Findings:
             self._excuses -= Counter([excuse])
         return bool(excuse)
 
-    def _kind(self, rule: Rule, *parts: str | None) -> str:
-        kind = " ".join(filter(None, (rule.id, *parts)))
-        return self.show(clip(_VARIABLE_SEGMENT.sub("*", kind), 200))
+    def _kind(self, rule: Rule, event_type: str | None, pointer: str | None, cause: str) -> str:
+        subject = None if rule.id in _OF_ANY_EVENT else event_type
+        parts = rule.id, subject, _INDEX.sub("*", pointer or ""), cause
+        return self.show(clip(" ".join(filter(None, parts)), 200))
 
     def _relate(self, diagnostic: Diagnostic, related: Related | None) -> Diagnostic:
         place, label = related or (None, "")

@@ -76,7 +76,7 @@ def configure(
         settings["baseline"] = frozenset(read(os.fspath(settings["baseline"])))
     for name in settings:
         require_choice("option", name, Options.__struct_fields__)
-    if settings.get("spec") is not None:
+    if isinstance(settings.get("spec"), str):
         require_choice("spec edition", settings["spec"], EDITIONS)
     try:
         merged = msgspec.structs.asdict(base) | settings | {"rules": levels}

@@ -45,27 +45,31 @@ class Threads:
 
     def __init__(self, *, remember: bool = True) -> None:
         self._remember = remember  # not where some exchanges go unseen
-        self._memories: dict[tuple[str, int], ThreadMemory] = {}
+        # While an exchange is open, its id stands in: its thread's state is not known yet.
+        self._memories: dict[tuple[str, int], ThreadMemory | int] = {}
 
     def begin(
         self, exchange: Exchange, request: dict[str, Any] | None, target: str, options: Options
     ) -> Checker:
-        previous = self._memories.get(_key(exchange, request.get("threadId"))) if request else None
+        key = _key(exchange, (request or {}).get("threadId"))
+        known = self._memories.get(key)
+        previous = known if isinstance(known, ThreadMemory) else None
         checker = Checker(request, target=target, previous=previous, options=options)
         if exchange.succeeded:
             checker.begin_body(exchange.head)
+            if self._remember and request:
+                self._memories.pop(key, None)
+                self._memories[key] = id(exchange)
+                if len(self._memories) > _MOST_THREADS:
+                    del self._memories[next(iter(self._memories))]
         return checker
 
     def end(self, exchange: Exchange, checker: Checker) -> None:
-        if not (self._remember and checker.runs.request and exchange.succeeded):
-            return
-        key = _key(exchange, checker.runs.request.thread_id)
-        self._memories.pop(key, None)
+        request = checker.runs.request
+        key = _key(exchange, request and request.thread_id)
         # After a run whose end was not seen, nothing is known about the open interrupts.
-        if checker.runs.is_over:
+        if self._memories.get(key) == id(exchange) and checker.runs.is_over:
             self._memories[key] = checker.memory()
-        if len(self._memories) > _MOST_THREADS:
-            del self._memories[next(iter(self._memories))]
 
 
 def _key(exchange: Exchange, thread_id: object) -> tuple[str, int]:

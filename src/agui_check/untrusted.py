@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import cache
 
 _REDACTED = "[redacted]"
 _SHORTEST_SECRET = 4  # anything shorter would match all over a report
@@ -38,6 +39,18 @@ def _spellings(secret: str) -> list[str]:
     ]
 
 
+@cache
+def _stand_in(secret: str) -> bytes:
+    """Random, but the same each time, since the secret may also be a thread's id.
+
+    It keeps the length, which protobuf frames state, and a number stays a number.
+    """
+    import random
+
+    filler = "".join(random.choices("123456789", k=len(secret.encode(errors="replace"))))
+    return (filler if secret.isdigit() else "**" + filler[2:]).encode()
+
+
 class Scrubber:
     """Removes secrets from text, since a server may echo a header back."""
 
@@ -60,10 +73,8 @@ class Scrubber:
         return text
 
     def scrub_bytes(self, data: bytes) -> bytes:
-        """The length stays the same, since protobuf frames state theirs."""
         for secret in self._secrets:
-            encoded = secret.encode(errors="replace")
-            data = data.replace(encoded, b"*" * len(encoded))
+            data = data.replace(secret.encode(errors="replace"), _stand_in(secret))
         return data
 
     def show(self, text: str) -> str:

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+from agui_check.atomic import is_device
 from agui_check.errors import OptionError
-from agui_check.recordings.files import suffix_of
-
-_RECORDINGS = ".sse", ".jsonl", ".ndjson", ".pb", ".har"
+from agui_check.recordings.folders import is_recording
 
 
 def _identity(path: str | int) -> object:
@@ -25,13 +24,13 @@ def vet(outputs: dict[str, str], inputs: Iterable[str | int]) -> None:
         folder = os.path.dirname(os.path.realpath(path))
         if os.path.isdir(path) or not path:
             raise OptionError(f"{option} needs a file's name, and {path!r} is not one")
-        if os.path.exists(path) and not os.path.isfile(path):
+        if is_device(path):
             continue
         if other := taken.get(_identity(path)):
             raise OptionError(f"{option} {path} would overwrite {other}")
         if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
             raise OptionError(f"{option} {path}: its folder does not exist, or cannot be written")
         # `--json-file *.sse` is an easy slip.
-        if option.endswith("-file") and suffix_of(path) in _RECORDINGS and os.path.exists(path):
+        if option.endswith("-file") and os.path.exists(path) and is_recording(path):
             raise OptionError(f"{option} {path} would overwrite a recording")
         taken[_identity(path)] = f"the file of {option}"

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from agui_check.atomic import write_whole
 from agui_check.cli import destinations
 from agui_check.cli.console import complain, emit, wants_color
 from agui_check.cli.params import Invocation
@@ -22,12 +23,6 @@ _PRINTED_FORMATS = "json", "sarif", "junit"
 
 def _render(format: str, outcome: Outcome) -> str:
     return str(import_module(f"agui_check.report.{format}").render(outcome))
-
-
-def _write(path: str, text: str) -> None:
-    from agui_check.atomic import write_whole
-
-    write_whole(path, text)
 
 
 class Output:
@@ -68,7 +63,7 @@ class Output:
         if self._exchanges:
             from agui_check.recordings.har_writer import render
 
-            _write(self._call.params["record"], render(self._exchanges))
+            write_whole(self._call.params["record"], render(self._exchanges))
 
     def record(self, exchange: "Exchange") -> None:
         if self._call.params["record"]:
@@ -105,7 +100,7 @@ class Output:
         else:
             emit(_render(self._printed[0], outcome), encoding="utf-8")
         for format, path in self._files.items():
-            _write(path, _render(format, outcome))
+            write_whole(path, _render(format, outcome))
         if self._call.params["github"]:
             self._tell_github()
         return 2 if outcome.failures else int(not outcome.ok)
@@ -118,7 +113,7 @@ class Output:
             return ["the baseline is not updated or reviewed, since a target was not checked"]
         if not self._call.params["update_baseline"]:
             return baseline.describe_use(entries, kinds)
-        _write(path, baseline.render(kinds, entries))
+        write_whole(path, baseline.render(kinds, entries))
         added, removed = kinds.keys() - entries.keys(), entries.keys() - kinds.keys()
         return [f"updated the baseline {path}: {len(added)} added, {len(removed)} removed"]
 

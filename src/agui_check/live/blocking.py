@@ -8,13 +8,17 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """`asyncio.run`, which also works where a loop is running: an async test, or a notebook."""
+def in_async_code() -> bool:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+        return False
+    return True
+
+
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    """`asyncio.run`, which also works where a loop is running: an async test, or a notebook."""
+    if not in_async_code():
+        return asyncio.run(work)
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, work).result()

@@ -75,10 +75,8 @@ class Turns(ABC, Generic[T]):
 
 class AsyncConversation(Turns[Awaitable[Turn]]):
     async def send(self, *messages: Json, **members: Any) -> Turn:
-        try:
+        with FailingTheTest():
             return self._checked(await self._exchange(*messages, **members)())
-        except CheckError as error:
-            raise AssertionError(f"could not check: {error}") from None
 
 
 class Conversation(Turns[Turn]):
@@ -89,12 +87,16 @@ class Conversation(Turns[Turn]):
         self._portal = portal
 
     def send(self, *messages: Json, **members: Any) -> Turn:
-        return self._checked(call_in(self._portal, self._exchange(*messages, **members)))
+        with FailingTheTest():
+            return self._checked(self._portal.call(self._exchange(*messages, **members)))
 
 
-def call_in(portal: BlockingPortal, work: Callable[[], Awaitable[T]]) -> T:
-    """Run it on the portal's loop. What cannot be checked fails the test, without our stack."""
-    try:
-        return portal.call(work)
-    except CheckError as error:
-        raise AssertionError(f"could not check: {error}") from None
+class FailingTheTest:
+    """What cannot be checked fails the test in one line, without our stack."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, CheckError):
+            raise AssertionError(f"could not check: {error}") from None

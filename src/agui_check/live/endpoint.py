@@ -31,6 +31,11 @@ _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
 class UnreachableError(CheckError):
     """No response came at all."""
 
+    def __init__(self, exchange: Exchange, reason: str) -> None:
+        super().__init__(reason)
+        exchange.problem = reason
+        self.exchange = exchange
+
 
 class Endpoint:
     def __init__(
@@ -95,11 +100,13 @@ class Endpoint:
             finally:
                 with anyio.move_on_after(1, shield=True):
                     await response.aclose()
-        if not exchange.status:
-            raise UnreachableError(f"no response within the timeout of {self._timeout:g} s")
-        exchange.seconds = time.monotonic() - began
         if scope.cancelled_caught:
             exchange.ending = "timeout"
+        if not exchange.status:
+            raise UnreachableError(
+                exchange, f"no response within the timeout of {self._timeout:g} s"
+            )
+        exchange.seconds = time.monotonic() - began
         if not exchange.succeeded:
             return exchange, None
         if exchange.ending is None:
@@ -119,7 +126,7 @@ class Endpoint:
             try:
                 response = await self._client.send(request, stream=True, auth=auth)
             except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
-                raise UnreachableError(self.show(describe_failure(error))) from None
+                raise UnreachableError(exchange, self.show(describe_failure(error))) from None
             if not response.next_request:
                 exchange.status = response.status_code
                 exchange.response_headers = response.headers.multi_items()
@@ -136,8 +143,8 @@ class Endpoint:
                 message = (
                     f"HTTP {response.status_code} redirects to {why}, {location}; not followed"
                 )
-                raise UnreachableError(self.show(message))
-        raise UnreachableError(f"redirected more than {_MOST_REDIRECTS} times")
+                raise UnreachableError(exchange, self.show(message))
+        raise UnreachableError(exchange, f"redirected more than {_MOST_REDIRECTS} times")
 
 
 def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
@@ -201,6 +208,8 @@ async def connect(
             transport = await stack.enter_async_context(serve_in_process(target, timeout))
             url, name = f"http://localhost/{path.lstrip('/')}", f"ASGI app {public_url(path)}"
         else:
+            if path != "/":
+                raise OptionError("`path` is for an ASGI app; with a URL, put the path in it")
             url = str(target)
             name = public_url(url)
             parsed = parse_url(url)

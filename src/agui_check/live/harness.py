@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 from anyio.from_thread import BlockingPortal
 
-from agui_check.live.conversation import AsyncConversation, Conversation, call_in
+from agui_check.live.conversation import AsyncConversation, Conversation, FailingTheTest
 from agui_check.live.endpoint import Endpoint, GivenHeaders, connect
 from agui_check.live.probing.suite import aprobe
 from agui_check.options import Options, configure
@@ -46,9 +46,9 @@ class Harness:
             connection = connect(
                 target, path=path, headers=headers, timeout=timeout or self._timeout
             )
-            self._endpoints[key] = self._stack.enter_context(
-                self._portal.wrap_async_context_manager(connection)
-            )
+            with FailingTheTest():
+                entered = self._portal.wrap_async_context_manager(connection)
+                self._endpoints[key] = self._stack.enter_context(entered)
         return Conversation(
             self._portal, self._endpoints[key], configure(self._options, **settings), request
         )
@@ -73,9 +73,10 @@ class Harness:
     def probe(self, target: Any, scenario: str, request: object = None, **settings: Any) -> Report:
         """Run one scenario. It fails or skips the test unless the scenario passes."""
         settings = {"options": self._options, "timeout": self._timeout, **settings}
-        report = call_in(
-            self._portal, partial(aprobe, target, request, only=[scenario], **settings)
-        )
+        with FailingTheTest():
+            report = self._portal.call(
+                partial(aprobe, target, request, only=[scenario], **settings)
+            )
         outcomes = report.scenarios or []
         if any(outcome.status == "failed" for outcome in outcomes):
             raise AssertionError(f"the scenario {scenario} failed\n\n{report}")

@@ -1,5 +1,6 @@
 """The client's copy of a value that snapshots and patches keep up to date."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +11,10 @@ from agui_check.schema.jsontext import loads
 from agui_check.schema.values import Move, Operation, Test
 from agui_check.untrusted import quote
 
+# An index, or a key that looks like a generated id.
+_GENERATED = re.compile(
+    r"(?:^|[-_])\d+$|^(?=.*\d)[\da-f-]{6,}$|\d\D+\d|\d{4}|(?:[A-Z][a-z]{0,3}){6}"
+)
 _HERE = object()
 _Tree = dict[object, Any]
 
@@ -75,5 +80,8 @@ def _changed_by(patch: Sequence[Operation]) -> Iterator[Path]:
 def describe_failure(patch: Sequence[Operation], error: PatchError) -> tuple[str, str]:
     """A failure in words, and its cause for a baseline."""
     operation = patch[error.position]
+    general = "/".join(
+        "*" if _GENERATED.search(part[:100]) else part for part in operation.path.split("/")
+    )
     op = operation.__struct_config__.tag
-    return f"cannot {op} {quote(operation.path)}: {error.reason}", f"{op} {operation.path}"
+    return f"cannot {op} {quote(operation.path)}: {error.reason}", f"{op} {general}"

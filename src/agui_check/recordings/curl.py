@@ -5,10 +5,10 @@ import re
 from agui_check.errors import CheckError
 from agui_check.exchange import ERROR_BODY_BYTES, Exchange
 from agui_check.protocol.response import ResponseHead
-from agui_check.recordings.chunks import Chunks
+from agui_check.recordings.chunks import SNIFFED_BYTES, Chunks
 from agui_check.untrusted import printable
 
-STATUS_LINE = re.compile(rb"(?:\xef\xbb\xbf)?HTTP/[\d.]+ (\d{3})")
+STATUS_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*HTTP/[\d.]+ (\d{3})")
 
 _BLANK_LINE = re.compile(rb"\n\r*\n")
 _LONGEST_HEAD = 256 * 1024
@@ -20,12 +20,12 @@ def read_head(chunks: Chunks) -> tuple[ResponseHead, int]:
     exchange, line = Exchange(url="", request_body=b""), 1
     # There is one block for each redirect, proxy and interim response.
     for _ in range(_MOST_HEADS):
-        status = STATUS_LINE.match(chunks.peek(len("HTTP/1.1 200")))
+        status = STATUS_LINE.match(chunks.peek(SNIFFED_BYTES))
         if status is None:
             break
-        block = chunks.read(_head_length(chunks))
+        block = chunks.read(_head_length(chunks, status.end()))
         line += block.count(b"\n")
-        fields = (row.partition(":") for row in block.decode("latin-1").split("\n")[1:])
+        fields = (row.partition(":") for row in block.decode("latin-1").split("\n"))
         exchange.status = int(status[1])
         exchange.response_headers = [(name, value.strip()) for name, _, value in fields]
     if not exchange.succeeded:
@@ -34,9 +34,9 @@ def read_head(chunks: Chunks) -> tuple[ResponseHead, int]:
     return exchange.head, line
 
 
-def _head_length(chunks: Chunks) -> int:
+def _head_length(chunks: Chunks, start: int) -> int:
     seen = chunks.peek(1)
-    while not (end := _BLANK_LINE.search(seen)):
+    while not (end := _BLANK_LINE.search(seen, start)):
         if len(seen) > _LONGEST_HEAD:
             raise CheckError("it begins like an HTTP response, but its headers never end")
         if len(more := chunks.peek(len(seen) + 1)) == len(seen):

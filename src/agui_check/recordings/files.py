@@ -8,7 +8,8 @@ from io import BufferedIOBase
 from agui_check.checker import Checker
 from agui_check.errors import CheckError
 from agui_check.options import Options
-from agui_check.recordings.chunks import OnBytes, open_chunks
+from agui_check.recordings.chunks import SNIFFED_BYTES, OnBytes, open_chunks
+from agui_check.recordings.curl import STATUS_LINE, read_head
 from agui_check.result import Diagnostic, Report
 from agui_check.wire.frames import Format
 
@@ -17,7 +18,6 @@ OnFindings = Callable[[list[Diagnostic]], None]
 HAR_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"log"\s*:')
 
 _FORMATS: dict[str, Format] = {".sse": "sse", ".pb": "protobuf"}
-_SNIFFED_BYTES = 24
 
 
 def suffix_of(name: str) -> str:
@@ -47,7 +47,7 @@ def check_recording(
 ) -> Report:
     notify = on_findings or (lambda _: None)
     chunks = open_chunks(file, on_bytes)
-    start = chunks.peek(_SNIFFED_BYTES)
+    start = chunks.peek(SNIFFED_BYTES)
     if HAR_START.match(start):
         from agui_check.recordings.har_reader import check_har
 
@@ -55,9 +55,7 @@ def check_recording(
         notify(report.diagnostics)
         return report
     checker = Checker(request, target=name, options=options)
-    if b"HTTP/" in start[:8]:
-        from agui_check.recordings.curl import read_head
-
+    if STATUS_LINE.match(start):
         head, line = read_head(chunks)
         checker.begin_body(head, editable=True, first_line=line)
     else:

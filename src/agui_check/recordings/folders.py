@@ -26,13 +26,13 @@ def recordings_in(folder: str) -> tuple[list[str], list[str]]:
         for path in (
             os.path.join(parent, name) for name in sorted(names) if not name.startswith(".")
         ):
-            (found if _is_recording(path) else others).append(path)
+            (found if is_recording(path) else others).append(path)
     if not found:
         raise CheckError(f"the folder has no recordings ({', '.join(sorted(_SUFFIXES))}, .json)")
     return found, others
 
 
-def _is_recording(path: str) -> bool:
+def is_recording(path: str) -> bool:
     if os.path.exists(path) and not os.path.isfile(path):
         return False  # a pipe or a device, which could block
     if suffix_of(path) not in ("", ".json", ".txt", ".log"):
@@ -42,4 +42,4 @@ def _is_recording(path: str) -> bool:
             start = open_chunks(file).peek(1024)[:1024]
     except (OSError, CheckError):
         return True  # checking it will say what is wrong
-    return bool(HAR_START.match(start) or _SIGN_OF_EVENTS.search(start))
+    return bool(HAR_START.match(start) or (_SIGN_OF_EVENTS.search(start) and start[:1] != b"<"))

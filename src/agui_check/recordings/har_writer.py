@@ -1,8 +1,10 @@
 """Exchanges as a HAR file, without their credentials."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from datetime import datetime, timezone
+from itertools import filterfalse
 from typing import Any
 
 from agui_check.credentials import Headers, is_harmless
@@ -11,6 +13,8 @@ from agui_check.recordings import har
 from agui_check.report.json import TOOL, dumps
 from agui_check.untrusted import Scrubber
 
+# Blanking a small number, or a word such as "assistant", would change what a stream means.
+_COMMONPLACE = re.compile(r"\d{1,5}|[a-z]{1,9}")
 _UNRECORDED: dict[str, Any] = {
     "httpVersion": "HTTP/1.1",
     "cookies": [],
@@ -25,13 +29,7 @@ def render(exchanges: Iterable[Exchange]) -> str:
 
 def _entry(exchange: Exchange) -> dict[str, Any]:
     scrubber = Scrubber(exchange.secrets)
-    # Blanking a number or a word such as "assistant" would change what the stream means.
-    distinctive = (
-        s
-        for s in exchange.secrets
-        if not (s.isdigit() or (s.isalpha() and s.islower() and len(s) < 10))
-    )
-    in_streams = Scrubber(distinctive)
+    in_streams = Scrubber(filterfalse(_COMMONPLACE.fullmatch, exchange.secrets))
     milliseconds = round(exchange.seconds * 1000)
     return {
         "startedDateTime": datetime.fromtimestamp(exchange.started, timezone.utc).isoformat(),

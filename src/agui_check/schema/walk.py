@@ -32,6 +32,15 @@ _JSON_KINDS: dict[type, tuple[type, ...]] = {
     inspect.DictType: (dict,),
     inspect.StructType: (dict,),
 }
+_KIND_NAMES = {
+    type(None): "null",
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
 _TIME_UNITS = (
     (range(10**9, 10**10), "it looks like seconds"),
     (range(10**15, 10**16), "it looks like microseconds"),
@@ -80,9 +89,7 @@ class Walk:
     def _mismatch(self, node: Any, value: Any, pointer: str) -> Any:
         wanted = expectation(node)
         problem = f"must be {wanted}, but is {describe(value)}"
-        return self._reject(
-            pointer, problem, "null" if value is None else "value", f"send {wanted}"
-        )
+        return self._reject(pointer, problem, _KIND_NAMES[type(value)], f"send {wanted}")
 
     def _value(self, node: Any, value: Any, pointer: str) -> Any:
         if isinstance(node, inspect.AnyType | inspect.RawType):

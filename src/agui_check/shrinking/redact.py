@@ -14,32 +14,36 @@ _STRUCTURE = frozenset(
     "subagentRunId parentSubagentRunId entityId interruptId stepName activityType mimeType "
     "pendingToolCallIds interruptIds".lower().split()
 )
-_CONTAINERS = frozenset(
-    {
-        "delta",
-        "patch",
-        "messages",
-        "toolcalls",
-        "function",
-        "outcome",
-        "interrupts",
-        "input",
-        "resume",
-    }
+# Where the protocol's own objects are, below an event of any type and of particular types.
+_LISTS = frozenset({"messages", "toolcalls", "interrupts", "resume"})
+_OBJECTS = frozenset({"function", "outcome"})
+_OWN_CONTAINERS = {
+    "STATE_DELTA": ("delta", list),
+    "ACTIVITY_DELTA": ("patch", list),
+    "RUN_STARTED": ("input", dict),
+}
+# In text that is not JSON, only keys, event types and the words that may be the fault are kept.
+_KEPT_OR_WORD = re.compile(
+    r"""(["']\w+["']\s*:|["'](?:[A-Z]+(?:_[A-Z]+)+|RAW|CUSTOM)["']|\[DONE\]|\bdata:|\btype=|\\."""
+    r"|\b(?:NaN|Infinity|None|True|False|null|true|false)\b)|\w+"
 )
-# In text that is not JSON: quoted strings other than keys and event types, and numbers.
-_VALUE = re.compile(r"""(["'])(?:\\.|(?!\1).)*(?:\1(\s*:)?|$)|\d""", re.S)
+_SSE_FIELDS = re.compile(rb"(?:\A|(?<=[\r\n]))(?:event|id|retry|):[^\r\n]*(?:\r\n|\r|\n|\Z)")
 _MOST_TRIES = 2000
 
 Slot = tuple[Any, Any]  # a container and a key
 
 
-def _private_slots(container: Any) -> Iterator[Slot]:
-    for key, value in container.items() if isinstance(container, dict) else enumerate(container):
-        name = str(key).replace("_", "").lower()
-        if isinstance(value, dict | list) and (name in _CONTAINERS or isinstance(key, int)):
-            yield from _private_slots(value)
-        elif name not in _STRUCTURE or (isinstance(value, dict) and name != "usage"):
+def _private_slots(
+    container: dict[str, Any], own: tuple[str, type] | None = None
+) -> Iterator[Slot]:
+    for key, value in container.items():
+        name = key.replace("_", "").lower()
+        if (name, type(value)) == own or name in (_LISTS if type(value) is list else _OBJECTS):
+            children = value if type(value) is list else [value]
+            if all(type(child) is dict for child in children):
+                yield from (slot for child in children for slot in _private_slots(child))
+                continue
+        if name not in _STRUCTURE or (isinstance(value, dict) and name != "usage"):
             yield container, key
 
 
@@ -71,7 +75,7 @@ class Redaction:
         def use(frame: bytes) -> bool:
             wire = self._specimen.plain_wire(frame)
             if piece.wire != self._specimen.plain_wire(original):
-                wire = piece.wire.replace(original, frame)
+                wire = _SSE_FIELDS.sub(b"", piece.wire.replace(original, frame))
             changed = [
                 *self.pieces[:position],
                 Piece(piece.index, frame, wire),
@@ -88,9 +92,13 @@ class Redaction:
         except ValueError:
             event = None
         if isinstance(event, dict) and use(dumps(event)):
-            for slot in [*_private_slots(event)]:
+            for slot in [*_private_slots(event, _OWN_CONTAINERS.get(str(event.get("type"))))]:
                 self._redact_slot(slot, lambda: use(dumps(event)))
-        elif not use(_VALUE.sub(_mask_value, text).encode(errors="surrogateescape")):
+        elif not use(
+            _KEPT_OR_WORD.sub(lambda match: match[1] or _masked(match[0]), text).encode(
+                errors="surrogateescape"
+            )
+        ):
             self.kept += 1
 
     def _redact_slot(self, slot: Slot, works: Callable[[], bool]) -> None:
@@ -108,8 +116,3 @@ class Redaction:
                 self._redact_slot((value, child), works)
         else:
             self.kept += 1
-
-
-def _mask_value(match: re.Match[str]) -> str:
-    is_structure = match[2] or re.fullmatch(r".[A-Z]+(_[A-Z]+)+.|.(RAW|CUSTOM).", match[0])
-    return match[0] if is_structure else _masked(match[0])

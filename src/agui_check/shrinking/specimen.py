@@ -1,7 +1,7 @@
 """A stream cut into its events, and the test of whether some of them still show the finding."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -10,6 +10,11 @@ from msgspec.structs import replace
 from agui_check.checker import Checker
 from agui_check.options import Options
 from agui_check.result import END_OF_STREAM, Diagnostic, Report
+from agui_check.rules import state
+
+Origin = Callable[[int | None], int | None]  # from an index among some pieces to the original one
+
+_PATCH_RULES = state.PATCH_FAILED.id, state.ACTIVITY_PATCH_FAILED.id
 
 
 class Piece(Struct, gc=False):
@@ -40,9 +45,13 @@ class Specimen:
         report = checker.finish()
         self.is_sse = self._expects_sse = checker.body_format == "sse"
         wires = _sse_blocks(body, lines) if self.is_sse else map(self.plain_wire, frames)
-        self.pieces = [*map(Piece, range(len(frames)), frames, wires)]
+        # A protobuf frame that does not decode has no JSON form.
+        self.pieces = [
+            p for p in map(Piece, range(len(frames)), frames, wires) if p.frame or self.is_sse
+        ]
         self.found = next((found for found in report.diagnostics if found.rule == rule_id), None)
         self._errors = _errors_of(report)
+        self._listed_errors = _listed_errors(report, lambda index: index)
 
     def plain_wire(self, frame: bytes) -> bytes:
         line = b" ".join(part.strip() for part in frame.strip().splitlines())
@@ -59,12 +68,18 @@ class Specimen:
         checker = self._checker()
         checker.feed_bytes(b"".join([piece.wire for piece in pieces]))
         report = checker.finish()
-        errors = _errors_of(report)
-        if errors - self._errors or not any(
-            self._is_same(found, pieces) for found in report.diagnostics
+
+        def origin(index: int | None) -> int | None:
+            return pieces[index].index if index is not None and 0 <= index < len(pieces) else index
+
+        errors, listed = _errors_of(report), _listed_errors(report, origin)
+        if errors - self._errors or (
+            listed and self._listed_errors and listed - self._listed_errors
         ):
             return False
-        self._errors = errors
+        if not any(self._is_same(found, origin) for found in report.diagnostics):
+            return False
+        self._errors, self._listed_errors = errors, listed
         return True
 
     def drop_request(self, pieces: list[Piece]) -> bool:
@@ -79,18 +94,32 @@ class Specimen:
         checker.begin_body(expected="sse" if self._expects_sse else None, editable=True)
         return checker
 
-    def _is_same(self, found: Diagnostic, pieces: list[Piece]) -> bool:
+    def _is_same(self, found: Diagnostic, origin: Origin) -> bool:
         """Dropping events can make new findings of the same rule, which do not count."""
-        original = self.found
-        assert original
+        assert self.found
+        return _signature(found, origin) == _signature(self.found, lambda index: index)
 
-        def origin(index: int | None) -> int | None:
-            return pieces[index].index if index is not None and 0 <= index < len(pieces) else index
 
-        return (found.kind, found.severity) == (original.kind, original.severity) and (
-            origin(found.event_index),
-            origin(found.related_event_index),
-        ) == (original.event_index, original.related_event_index)
+def _signature(found: Diagnostic, origin: Origin) -> tuple[object, ...]:
+    # A patch can fail for another reason once the patches before it are gone.
+    reason = found.message.partition(" (")[0] if found.rule in _PATCH_RULES else None
+    return (
+        found.kind,
+        found.severity,
+        origin(found.event_index),
+        origin(found.related_event_index),
+        reason,
+    )
+
+
+def _listed_errors(report: Report, origin: Origin) -> set[object] | None:
+    """Which errors there are, if the report lists them all."""
+    errors = [found for found in report.diagnostics if found.severity == "error"]
+    return (
+        {(e.kind, origin(e.event_index)) for e in errors}
+        if len(errors) == report.summary.errors
+        else None
+    )
 
 
 def _errors_of(report: Report) -> Counter[str]:

@@ -122,7 +122,10 @@ class Recorder:
         )
         ellipsis = "…" if len(frame) > _EVENT_BYTES else ""
         return ShownEvent(
-            index, line or None, self._findings.show(text + ellipsis), index in self._near
+            index,
+            line or None,
+            self._findings.show((text or "(no readable text)") + ellipsis),
+            index in self._near,
         )
 
     def _shown_message(self, message: Json) -> ShownMessage:

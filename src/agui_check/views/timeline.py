@@ -146,7 +146,7 @@ class Timeline:
         if tag is UNSET:
             return "main agent"
         name = clip(self._names.get(tag, "subagent"), 30)
-        return self._show(f"{name} ({clip(tag, 12)})")
+        return self._show(f"{name} ({clip(tag, 64)})")
 
 
 def _touches(faulty: list[int], start: int, end: int) -> bool:

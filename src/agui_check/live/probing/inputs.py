@@ -107,9 +107,14 @@ async def malformed_field(trial: Trial) -> None:
 
 async def _expect_refusal(trial: Trial, body: str, what: str) -> None:
     # Whatever such a stream holds follows from its having been started at all.
-    exchange = (await trial.send(trial.thread(), body.encode(), judged=False)).exchange
-    if exchange.succeeded:
-        trial.find(probe.MALFORMED_ACCEPTED, f"{what} got HTTP {exchange.status}", exchange)
+    turn = await trial.send(trial.thread(), body.encode(), judged=False)
+    trial.require_available(turn)
+    if not turn.exchange.status:
+        trial.require_run(turn)
+    if turn.exchange.succeeded:
+        trial.find(
+            probe.MALFORMED_ACCEPTED, f"{what} got HTTP {turn.exchange.status}", turn.exchange
+        )
 
 
 def _with_parts(trial: Trial, *parts: object) -> list[object]:

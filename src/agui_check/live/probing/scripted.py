@@ -5,7 +5,7 @@ from functools import partial
 
 from agui_check.live.model import DEFAULT_REPLY, ModelCall
 from agui_check.live.probing import fidelity, tools
-from agui_check.live.probing.trial import NotExercisedError, Plan, Trial
+from agui_check.live.probing.trial import NotExercisedError, Plan, Trial, failure_of
 from agui_check.live.script import Call, Reply
 from agui_check.live.thread import Turn
 from agui_check.rules import probe, toolcall
@@ -52,8 +52,13 @@ async def _play(trial: Trial, reply: Reply) -> tuple[Turn, list[ModelCall]]:
 async def faithful(trial: Trial, make_reply: Callable[[], Reply]) -> None:
     reply = make_reply()
     turn, calls = await _play(trial, reply)
-    if turn.report is None:
-        trial.require_run(turn)
+    trial.require_available(turn)
+    if failure := failure_of(turn):
+        rule = probe.CALLS_DIFFER if reply.calls else probe.TEXT_DIFFERS
+        trial.find(
+            rule, f"the model's reply was valid, but the request {failure}", turn.exchange, "failed"
+        )
+        return
     fidelity.check_words(trial, turn, [call.reply for call in calls])
     if reply.calls:
         fidelity.check_calls(trial, turn, reply)
@@ -64,7 +69,11 @@ async def faithful(trial: Trial, make_reply: Callable[[], Reply]) -> None:
 async def failing(trial: Trial, make_reply: Callable[[], Reply]) -> None:
     reply = make_reply()
     turn, calls = await _play(trial, reply)
-    if reply.failure != "length" and calls[-1].reply is reply and turn.outcome == "success":
+    if reply.failure == "length" or turn.outcome != "success":
+        return
+    if calls[-1].reply is not reply and DEFAULT_REPLY.text not in turn.text:
+        raise NotExercisedError("the backend called the model again, but showed no new answer")
+    if calls[-1].reply is reply:
         failure = "answered HTTP 500" if reply.failure == "http-500" else "dropped the connection"
         trial.find(
             probe.FAILURE_AS_SUCCESS, f"the model {failure}, and the run succeeded", turn.exchange

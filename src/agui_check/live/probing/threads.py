@@ -16,6 +16,7 @@ from agui_check.rules.model import Rule
 _THANKS = "Thank you. Please answer with one word."
 _ASK_FOR_APPROVAL = "Please ask for my approval before you go on, and do nothing until I give it."
 _SLOW = Reply("One two three four five six seven eight.", pause=0.02)
+_THREAD_IS_BUSY = 409, 423
 _SECONDS_TO_RECOVER = 1.0
 
 
@@ -64,11 +65,15 @@ async def interrupt(trial: Trial) -> None:
 
 
 async def concurrent(trial: Trial) -> None:
-    trial.script(fallback=_SLOW)
-    for turn in await asyncio.gather(trial.ask(), trial.ask(), return_exceptions=True):
-        if isinstance(turn, BaseException):
-            raise turn
+    replies = _SLOW, Reply("Red orange yellow green blue violet.", pause=_SLOW.pause)
+    trial.script(*replies)
+    turns = await asyncio.gather(trial.ask(), trial.ask())
+    for turn in turns:
         trial.require_run(turn, "one of the two requests")
+    if trial.setting.model and len(trial.setting.model.calls) == len(replies):
+        for turn in turns:
+            own = max(replies, key=lambda reply: reply.text in turn.text)
+            fidelity.check_words(trial, turn, [own])
 
 
 async def disconnect(trial: Trial) -> None:
@@ -79,10 +84,10 @@ async def disconnect(trial: Trial) -> None:
         trial.require_run(first)
     trial.script()
     turn = await trial.send(thread, trial.follow_up(thread, user_message(_THANKS)))
+    if turn.exchange.status in _THREAD_IS_BUSY:
+        trial.require_run(turn, "with the abandoned run still going, the new request")
     if failure_of(turn):
-        # The abandoned run may hold the thread for a moment.
-        await asyncio.sleep(_SECONDS_TO_RECOVER)
-        turn = await trial.send(thread, trial.follow_up(thread, user_message(_THANKS)))
+        await asyncio.sleep(_SECONDS_TO_RECOVER)  # before it is repeated
     await trial.expect_run(turn, probe.CANNOT_CONTINUE, "a new run after the client hung up")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from agui_check.checker import Checker
 from agui_check.exchange import Exchange, ProbeFinding, ProbeNotes
 from agui_check.live.endpoint import Endpoint, UnreachableError
 from agui_check.live.model import ScriptedModel
@@ -16,6 +17,7 @@ from agui_check.live.thread import Thread, Turn, tool_answer
 from agui_check.merging import labelled, report_of
 from agui_check.options import LEVELS, Options, configure
 from agui_check.protocol.response import LINGER_SECONDS, SSE_TYPE
+from agui_check.protocol.transcript import Transcript
 from agui_check.result import Report, Scenario
 from agui_check.rules import RULES
 from agui_check.rules.model import Edition, Rule
@@ -24,7 +26,7 @@ from agui_check.untrusted import quote
 # The requests are ours, and some are odd on purpose.
 REQUEST_RULES = [rule.id for rule in RULES.values() if rule.layer == "request"]
 # These say that the backend is busy or unwell, whatever it was asked.
-_UNAVAILABLE = frozenset({408, 409, 423, 429, 502, 503, 504})
+_UNAVAILABLE = frozenset({408, 429, 502, 503, 504})
 
 
 class NotExercisedError(Exception):
@@ -113,7 +115,13 @@ class Trial:
         if self.name != "initial-state":
             options = replace(options, features=frozenset())  # no other run has to share state
         setting.requests_sent += 1
-        turn = await thread.send(request, options, linger=LINGER_SECONDS + 0.1, **how)
+        try:
+            turn = await thread.send(request, options, linger=LINGER_SECONDS + 0.1, **how)
+        except UnreachableError as error:
+            if self.name == "plain":
+                raise
+            unfed, sent = Checker(), None if isinstance(request, bytes) else request
+            turn = Turn(sent, error.exchange, unfed, Transcript(unfed.runs), None)
         turn.exchange.probe = ProbeNotes(self.name, off)
         if judged:
             self.judge(turn)
@@ -144,13 +152,18 @@ class Trial:
         if failure := failure_of(turn):
             raise NotExercisedError(f"{what} {failure}")
 
+    def require_available(self, turn: Turn) -> None:
+        if turn.exchange.status in _UNAVAILABLE or turn.exchange.ending == "timeout":
+            self.require_run(turn)
+
     async def expect_run(self, turn: Turn, rule: Rule, what: str, **control: Any) -> bool:
-        """Report `rule` if the turn failed, unless a plain request now fails too."""
+        """Report `rule` if the turn failed, fails again, and a plain request still succeeds."""
         failure = failure_of(turn)
         if failure is None:
             return True
-        if turn.exchange.status in _UNAVAILABLE or turn.exchange.ending == "timeout":
-            raise NotExercisedError(f"the request {failure}")
+        self.require_available(turn)
+        if not await self._fails_again(turn):
+            raise NotExercisedError(f"the request {failure}, but succeeded when it was repeated")
         self.script()
         thread = self.thread()
         plain = await self.send(thread, self.opening(thread, **control), judged=False)
@@ -175,10 +188,6 @@ class Trial:
             await plan.run(self)
         except NotExercisedError as reason:
             skipped = str(reason)
-        except UnreachableError as error:
-            if plan.name == "plain":
-                raise
-            skipped = f"the request got no response ({error})"
         show = setting.endpoint.show
         if self._culprit:
             body = _as_text(self._culprit.request_body)
@@ -188,6 +197,19 @@ class Trial:
             Scenario(self.name, "not-exercised", show(skipped))
             if skipped
             else Scenario(self.name, "passed")
+        )
+
+    async def _fails_again(self, turn: Turn) -> bool:
+        assert turn.request
+        if any(entry["status"] == "resolved" for entry in turn.request.get("resume", ())):
+            return True  # an approval is never given twice
+        is_opening = len(turn.request["messages"]) <= len(self.setting.base["messages"]) + 1
+        is_fresh = is_opening and self.name != "interrupt"
+        request = turn.request | {"runId": new_id()} | ({"threadId": new_id()} if is_fresh else {})
+        accept = dict(turn.exchange.request_headers).get("accept", SSE_TYPE)
+        return (
+            failure_of(await self.send(self.thread(), request, judged=False, accept=accept))
+            is not None
         )
 
     def _keep(self, report: Report, exchange: Exchange, *, failed: bool) -> None:
