@@ -7,7 +7,7 @@ from agui_check.cursor import Cursor, excerpt_of, place_at
 from agui_check.dispatch import Dispatcher
 from agui_check.errors import CheckError, LimitError
 from agui_check.findings import NOWHERE, Findings
-from agui_check.limits import BLOCK_BYTES, require_event_size
+from agui_check.limits import BARREN_BYTES, BLOCK_BYTES, TOO_DEEP, require_event_size
 from agui_check.options import Options, configure
 from agui_check.protocol import response
 from agui_check.protocol.context import Context
@@ -16,12 +16,12 @@ from agui_check.protocol.response import Ending, ResponseHead, Timing
 from agui_check.protocol.runs import Runs
 from agui_check.result import END_OF_STREAM, Diagnostic, Report, Summary
 from agui_check.rules import hygiene, lifecycle, payload, state, transport
+from agui_check.schema.jsontext import dumps
 from agui_check.schema.objects import to_frame
 from agui_check.wire.frames import Batch, Flaw, Format, Parsed
 from agui_check.wire.sniff import SniffingParser
 
 _NO_LINE = (0,)
-_TOO_DEEP = "JSON is nested too deeply to read (up to 500 levels always work)"
 
 
 class Checker:
@@ -50,7 +50,9 @@ class Checker:
         self._head: ResponseHead | None = None
         self._timing: Timing | None = None
         self._editable = False
+        self._kept = self.findings.kept
         self._delivered = 0
+        self._bytes_since_event = 0
         self._report: Report | None = None
         typed = None if request is None else self._take_request(request, previous)
         self.runs = Runs(self._context, self.options.spec, typed)
@@ -89,22 +91,21 @@ class Checker:
         if self._report:
             raise CheckError("this Checker has finished; make a new one for each stream")
         try:
-            frame = to_frame(event)
+            frame = dumps(event) if type(event) is dict else to_frame(event)
         except (TypeError, ValueError) as error:
             message = f"the event cannot be written as JSON: {error}"
             self._report_flaw(Flaw(payload.NOT_JSON, message, "unserializable", spoils_event=True))
             return self.new_findings()
         except RecursionError:
-            raise LimitError(_TOO_DEEP) from None
-        if frame[:5] == b"data:":  # an encoder's output
+            raise LimitError(TOO_DEEP) from None
+        if type(event) is dict and len(frame) < BLOCK_BYTES:  # bytes of our own need no vetting
+            self._dispatcher.check_frames((frame,), _NO_LINE)
+        elif frame.startswith(b"data:"):  # an encoder's output
             return self.feed_bytes(frame)
-        if len(frame) > BLOCK_BYTES:
+        else:
             require_event_size(len(frame))
-        try:
             self._dispatcher.check((frame,), _NO_LINE, frame)
-        except RecursionError:
-            raise LimitError(_TOO_DEEP) from None
-        return self.new_findings() if len(self.findings.kept) > self._delivered else []
+        return self.new_findings() if len(self._kept) > self._delivered else []
 
     def feed_bytes(self, chunk: bytes | bytearray, at: float | None = None) -> list[Diagnostic]:
         """Check the next piece of a body, cut anywhere. Returns the new findings.
@@ -119,7 +120,15 @@ class Checker:
             self._timing = self._timing or Timing(self.findings, self.options.keepalive)
             self._timing.bytes_arrived(at)
         for start in range(0, len(chunk), BLOCK_BYTES):
-            self._check(parser.feed(bytes(chunk[start : start + BLOCK_BYTES])))
+            before, block = self.cursor.count, bytes(chunk[start : start + BLOCK_BYTES])
+            self._check(parser.feed(block))
+            self._bytes_since_event = (
+                0 if self.cursor.count > before else self._bytes_since_event + len(block)
+            )
+            if self._bytes_since_event > BARREN_BYTES:
+                raise LimitError(
+                    f"there is no event in {BARREN_BYTES >> 20} MiB of input, which is the limit"
+                )
         if self._timing and at is not None and self.cursor.count > count:
             self._timing.events_arrived(at)
         return self.new_findings()
@@ -147,7 +156,7 @@ class Checker:
 
     def new_findings(self) -> list[Diagnostic]:
         """The findings that no call has returned yet."""
-        fresh = self.findings.kept[self._delivered :]
+        fresh = self._kept[self._delivered :]
         self._delivered += len(fresh)
         return fresh
 
@@ -163,7 +172,7 @@ class Checker:
         try:
             return check_request(parse_request(request), previous, self.findings, self.options.spec)
         except RecursionError:
-            raise LimitError(f"the request's {_TOO_DEEP}") from None
+            raise LimitError(f"the request's {TOO_DEEP}") from None
 
     def _check(self, parsed: Parsed) -> None:
         try:
@@ -173,7 +182,7 @@ class Checker:
                 else:
                     self._report_flaw(part)
         except RecursionError:
-            raise LimitError(_TOO_DEEP) from None
+            raise LimitError(TOO_DEEP) from None
 
     def _report_flaw(self, flaw: Flaw) -> None:
         edited = flaw.rule is transport.CARRIAGE_RETURNS and self._editable

@@ -1,6 +1,7 @@
 """Which rules a check could not evaluate, and which features it saw."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from functools import lru_cache
 
 from agui_check.options import FEATURES, INFERABLE_FEATURES, Options
 from agui_check.result import Skipped
@@ -23,11 +24,19 @@ _REASONS: dict[Need, str] = {
 
 
 def skipped_rules(
-    evidence: Container[str | None], options: Options, *, unknown_state: bool = False
+    evidence: Iterable[str | None], options: Options, *, unknown_state: bool = False
+) -> list[Skipped]:
+    off = frozenset(rule_id for rule_id, level in options.rules.items() if level == "off")
+    return [*_skipped(frozenset(evidence), off, unknown_state)]
+
+
+@lru_cache(maxsize=64)
+def _skipped(
+    evidence: frozenset[str | None], off: frozenset[str], unknown_state: bool
 ) -> list[Skipped]:
     skipped = []
     for rule in RULES.values():
-        if options.rules.get(rule.id) == "off":
+        if rule.id in off:
             skipped.append(Skipped(rule.id, "turned off"))
         elif rule.needs and rule.needs not in evidence:
             skipped.append(Skipped(rule.id, _REASONS[rule.needs]))

@@ -47,23 +47,22 @@ class Cursor:
         self._frames = frames
         self._lines = lines
         self.count += len(frames)
-        unread: Any = iter(frames)
-        self._count_unread = unread.__length_hint__
-        return unread  # type: ignore[no-any-return]
+        self._unread: Any = iter(frames)
+        return self._unread
 
     @property
     def frame(self) -> bytes:
-        offset: int = -1 - self._count_unread()
+        offset: int = -1 - self._unread.__length_hint__()
         return self._frames[offset]
 
     @property
     def index(self) -> int:
-        unread: int = self._count_unread()
+        unread: int = self._unread.__length_hint__()
         return self.count - 1 - unread
 
     def mark(self) -> Place:
         """The current event's place, which can be quoted until the next run starts."""
-        offset = ~self._count_unread()
+        offset = ~self._unread.__length_hint__()
         if self.ended:
             return place_at(END_OF_STREAM, self._lines[-1] if self._lines else 0)
         place: Place = self._lines[offset] * _LINE_UNIT + (self.count + offset + 2)

@@ -1,12 +1,15 @@
 """From frames to handlers: the loop that every event goes through."""
 
+from codecs import iterdecode
+from collections import deque
 from collections.abc import Sequence
 
 from msgspec import UNSET
 
 from agui_check.cursor import Cursor
+from agui_check.errors import LimitError
 from agui_check.findings import Findings
-from agui_check.limits import CLIENT_BUFFER
+from agui_check.limits import BLOCK_BYTES, CLIENT_BUFFER, TOO_DEEP
 from agui_check.protocol.runs import Runs
 from agui_check.rules import transport
 from agui_check.schema.decoder import UNDECODABLE, EventDecoder
@@ -14,11 +17,16 @@ from agui_check.schema.events import Event
 from agui_check.schema.faults import Fault
 
 _PREFIX_LENGTH = len("data: ")
+_CONTINUATION_BYTES, _FOUR_BYTE_LEADS = bytes(range(0x80, 0xC0)), bytes(range(0xF0, 0xF8))
 
 
 def _is_utf8(data: bytes) -> bool:
     try:
-        data.decode()
+        if len(data) <= 2 * BLOCK_BYTES:
+            data.decode()
+        else:  # as one string it could take four times its size
+            pieces = (data[at : at + BLOCK_BYTES] for at in range(0, len(data), BLOCK_BYTES))
+            deque(iterdecode(pieces, "utf-8"), maxlen=0)
     except UnicodeDecodeError:
         return False
     return True
@@ -28,38 +36,46 @@ class Dispatcher:
     def __init__(self, runs: Runs, findings: Findings, cursor: Cursor) -> None:
         self.saw_timestamp = False
         self._runs = runs
+        self._handlers = runs.handlers
         self._findings = findings
         self._cursor = cursor
         self._decoder = EventDecoder(self._add_variant)
 
     def check(self, frames: Sequence[bytes], lines: Sequence[int], block: bytes) -> None:
         if len(block) < CLIENT_BUFFER - _PREFIX_LENGTH and (block.isascii() or _is_utf8(block)):
-            self._check_frames(frames, lines)
+            self.check_frames(frames, lines)
             return
         for frame, line in zip(frames, lines, strict=True):
-            text = frame.decode(errors="replace")
-            self._check_frames((text.encode(),), (line,))
-            self._check_bytes(frame, text)
+            is_valid = frame.isascii() or _is_utf8(frame)
+            self.check_frames(
+                (frame if is_valid else frame.decode(errors="replace").encode(),), (line,)
+            )
+            self._check_bytes(frame, is_valid=is_valid)
 
-    def _check_frames(self, frames: Sequence[bytes], lines: Sequence[int]) -> None:
+    def check_frames(self, frames: Sequence[bytes], lines: Sequence[int]) -> None:
+        """For frames that are known to be UTF-8, and of a size that a client takes."""
         unread = self._cursor.load(frames, lines)
-        handlers, absent = self._runs.handlers, UNSET
-        stamped = self.saw_timestamp
-        while True:
-            try:
-                for event in map(self._decoder.decode, unread):
-                    handlers[type(event)](event)
-                    if not stamped and event.timestamp is not absent:
-                        stamped = self.saw_timestamp = True
-                return
-            except UNDECODABLE as error:
-                if error.__traceback__ and error.__traceback__.tb_next:
-                    raise  # it came from inside a handler, so it is a bug of ours
-            self._check_irregular(self._cursor.frame)
+        handlers, stamped = self._handlers, self.saw_timestamp
+        try:
+            while True:
+                decode = self._decoder.decode
+                try:
+                    for frame in unread:
+                        event = decode(frame)
+                        handlers[type(event)](event)
+                        if not stamped and event.timestamp is not UNSET:
+                            stamped = self.saw_timestamp = True
+                    return
+                except UNDECODABLE as error:
+                    if error.__traceback__ and error.__traceback__.tb_next:
+                        raise  # it came from inside a handler, so it is a bug of ours
+                self._check_irregular(self._cursor.frame)
+        except RecursionError:
+            raise LimitError(TOO_DEEP) from None
 
     def _check_irregular(self, frame: bytes) -> None:
         if event := self._decoder.decode_known(frame):
-            self._runs.handlers[type(event)](event)
+            self._handlers[type(event)](event)
             self.saw_timestamp |= event.timestamp is not UNSET
             return
         # Most streams never get here, and so never pay for these imports.
@@ -82,7 +98,7 @@ class Dispatcher:
             self._runs.lost_opening = True
 
     def _add_variant(self, variant: type[Event], base: type[Event], faults: list[Fault]) -> None:
-        handlers, report = self._runs.handlers, self._findings.add_recurring
+        handlers, report = self._handlers, self._findings.add_recurring
 
         def handle(event: Event) -> None:
             handlers[base](event)
@@ -90,12 +106,14 @@ class Dispatcher:
 
         handlers[variant] = handle
 
-    def _check_bytes(self, frame: bytes, text: str) -> None:
-        if not _is_utf8(frame):
+    def _check_bytes(self, frame: bytes, *, is_valid: bool) -> None:
+        if not is_valid:
             message = "the event holds bytes that are not UTF-8"
             self._findings.add(transport.INVALID_UNICODE, message, cause="encoding")
         if len(frame) > CLIENT_BUFFER - _PREFIX_LENGTH:
-            length = len(text.strip().encode("utf-16-le")) // 2 + _PREFIX_LENGTH
+            # In UTF-16 units: continuation bytes add none, and four-byte characters add two.
+            units = frame.strip().translate(None, _CONTINUATION_BYTES)
+            length = 2 * len(units) - len(units.translate(None, _FOUR_BYTE_LEADS)) + _PREFIX_LENGTH
             if length > CLIENT_BUFFER:
                 message = f"the frame has {length:,} characters; the client takes {CLIENT_BUFFER:,}"
                 self._findings.add(transport.TOO_LARGE, message)

@@ -63,7 +63,7 @@ class Summary(Struct):
         return not self.errors and (allowed is None or self.warnings <= allowed)
 
 
-class Skipped(Struct):
+class Skipped(Struct, frozen=True):
     rule: str
     reason: str
 

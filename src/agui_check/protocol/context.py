@@ -22,6 +22,7 @@ class HeldMessage(Struct, gc=False):
     name: str | Absent = UNSET
     answers: str | None = None  # a tool message's toolCallId
     implied: bool = False  # known only as the parent of a tool call
+    listed_as: object = None  # its entry in a snapshot, to tell when the next one repeats it
 
 
 class HeldCall(Struct, gc=False):

@@ -15,9 +15,11 @@ from agui_check.schema.messages import (
     ActivityMessage,
     AssistantMessage,
     Message,
+    ReasoningMessage,
     RunAgentInput,
     ToolMessage,
 )
+from agui_check.schema.values import Tag
 from agui_check.untrusted import quote
 
 CLIENT_ONLY_ROLES = frozenset({"activity", "reasoning"})
@@ -62,17 +64,22 @@ class History:
         self._context.frontend_tools = set()
 
     def take_owners(self, messages: list[Message]) -> None:
+        texts, thoughts = {}, {}
+        calls: dict[str, Tag] = {}
         for message in messages:
-            role = _ROLES[type(message)]
-            if role == "activity":
+            kind = type(message)
+            if kind is ActivityMessage:
                 self._activities.owners[message.id] = message.owner
-            for tracker in self._reasoning if role == "reasoning" else ():
-                tracker.reassign(message.id, message.owner)
-            if role not in CLIENT_ONLY_ROLES:
-                self._texts.reassign(message.id, message.owner)
-            if isinstance(message, AssistantMessage):
-                for call in message.tool_calls or ():
-                    self._calls.tracker.reassign(call.id, message.owner)
+            elif kind is ReasoningMessage:
+                thoughts[message.id] = message.owner
+            else:
+                texts[message.id] = message.owner
+                if type(message) is AssistantMessage and message.tool_calls:
+                    calls |= {call.id: message.owner for call in message.tool_calls}
+        self._texts.reassign(texts)
+        self._calls.tracker.reassign(calls)
+        for tracker in self._reasoning:
+            tracker.reassign(thoughts)
 
     def snapshot(self, event: events.MessagesSnapshot) -> None:
         context, messages = self._context, event.messages
@@ -85,7 +92,10 @@ class History:
         if omitted := context.messages.keys() - listed:
             self._drop(omitted, messages)
         here = context.cursor.mark()
+        find = context.messages.get
         for position, message in enumerate(messages):
+            if (held := find(message.id)) and held.listed_as == message:
+                continue
             if isinstance(message, ToolMessage) and context.frontend_tools:
                 self._check_fabricated(message, position)
             self._hold(message, here)
@@ -105,6 +115,7 @@ class History:
         if isinstance(message, ActivityMessage):
             self._activities.hold(message.id, message.content, owner, place)
             return
+        held.listed_as = message
         self._activities.held.pop(message.id, None)
         if isinstance(message, AssistantMessage):
             for call in message.tool_calls or ():

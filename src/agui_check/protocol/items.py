@@ -151,11 +151,11 @@ class Tracker:
         if complete:
             self._subject.closed(item)
 
-    def reassign(self, item_id: str, owner: Tag) -> None:
-        """A snapshot or a result has put the id under another owner."""
-        self.owners[item_id] = owner
-        if item := self.latest.get(item_id):
-            item.owner = owner
+    def reassign(self, owners: dict[str, Tag]) -> None:
+        """A snapshot or a result has put these ids under these owners."""
+        self.owners.update(owners)
+        for item_id in self.latest.keys() & owners.keys():
+            self.latest[item_id].owner = owners[item_id]
 
     def check_owner(self, item: Item, tag: Tag) -> None:
         if tag is not UNSET and tag != item.owner:

@@ -77,8 +77,8 @@ class ToolCalls(Subject):
             report_clash(context, event.message_id, held, "tool")
         elif restated := context.sent_texts.get(event.message_id) == event.content:
             report_restreamed(context, f"tool message {quote(event.message_id)}")
-        if held or self._texts.latest:
-            self._texts.reassign(event.message_id, event.owner)
+        if held or event.message_id in self._texts.latest:
+            self._texts.reassign({event.message_id: event.owner})
         call = context.calls.get(call_id)
         if call is None:
             self._report_unknown(call_id)

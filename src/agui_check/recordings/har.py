@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from agui_check.exchange import ProbeNotes
 
@@ -51,7 +51,7 @@ class Entry(Struct):
 
 
 class Log(Struct):
-    entries: list[Entry]
+    entries: list[Raw]  # each is decoded when its turn comes
 
 
 class Archive(Struct):

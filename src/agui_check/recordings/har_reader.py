@@ -3,9 +3,11 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator
+from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 import msgspec
+from msgspec import Raw
 
 from agui_check.credentials import public_url, secrets_in, sensitive_values
 from agui_check.errors import CheckError
@@ -26,7 +28,7 @@ _RESPONSE_KEY = re.compile(rb'"response"\s*:\s*\{')
 
 def exchanges_in(chunks: Chunks) -> Iterator[tuple[Exchange, dict[str, Any] | None, int | None]]:
     """Each AG-UI exchange, with its request and the line of its response."""
-    for entry, line in zip(*_parse(chunks), strict=True):
+    for entry, line in _entries(read_whole(chunks)):
         if entry.request.method.upper() == "POST":
             exchange = _exchange(entry)
             request = request_in(exchange)
@@ -83,21 +85,26 @@ def _check(
         yield report_of(finding, options)
 
 
-def _parse(chunks: Chunks) -> tuple[list[har.Entry], list[int | None]]:
-    data = read_whole(chunks)
+def _entries(data: bytearray) -> Iterator[tuple[har.Entry, int | None]]:
     try:
-        entries = msgspec.convert(loads(data), har.Archive).log.entries
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        try:
+            listed = msgspec.json.decode(data, type=har.Archive).log.entries
+        except msgspec.DecodeError:  # it may only be half a surrogate pair, which is legal
+            listed = loads(data)["log"]["entries"]
+        starts = [match.start() for match in _RESPONSE_KEY.finditer(data)]
+        breaks = (data.count(b"\n", *span) for span in pairwise([0, *starts]))
+        lines = (
+            (1 + total for total in accumulate(breaks))
+            if len(starts) == len(listed)
+            else repeat(None)
+        )
+        for stored, line in zip(listed, lines, strict=False):
+            entry = msgspec.convert(loads(stored) if type(stored) is Raw else stored, har.Entry)
+            if entry.ours and entry.ours.version > har.FORMAT_VERSION:
+                raise CheckError("it was recorded by a newer agui-check; upgrade to read it")
+            yield entry, line
+    except (ValueError, LookupError, TypeError, msgspec.ValidationError, RecursionError) as error:
         raise CheckError(printable(f"the HAR file is damaged: {error}")) from None
-    if any(entry.ours and entry.ours.version > har.FORMAT_VERSION for entry in entries):
-        raise CheckError("it was recorded by a newer agui-check; upgrade to read it")
-    lines: list[int | None] = []
-    line, position = 1, 0
-    for match in _RESPONSE_KEY.finditer(data):
-        line += data.count(b"\n", position, match.start())
-        position = match.start()
-        lines.append(line)
-    return entries, lines if len(lines) == len(entries) else [None] * len(entries)
 
 
 def _exchange(entry: har.Entry) -> Exchange:

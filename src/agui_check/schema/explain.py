@@ -1,8 +1,11 @@
 """The general path: reading a payload that did not decode, and saying why it did not."""
 
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from agui_check.rules import payload, transport
 from agui_check.schema import jsontext
@@ -25,6 +28,8 @@ def explain(frame: bytes) -> list[Reading]:
 
 
 def explain_request(body: dict[str, Any]) -> tuple[RunAgentInput, list[Fault]]:
+    with suppress(msgspec.ValidationError, UnicodeError):
+        return msgspec.convert(body, RunAgentInput), []
     walk = Walk(REQUEST)
     return walk.build(RunAgentInput, body), walk.faults
 

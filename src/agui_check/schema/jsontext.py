@@ -10,6 +10,8 @@ from msgspec import Raw, Struct
 _LONGEST_REPR = 100_000
 _MODEL_REPR = re.compile(r"\w+=|\w+\(\w+=")
 _UNFINISHED_TOKEN = re.compile(r"(?:[-+.\deE]*|tr?u?|fa?l?s?|nu?l?|\\?u[0-9a-fA-F]{0,4})\s*\Z")
+_encode = msgspec.json.Encoder().encode
+_faithful = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=msgspec.to_builtins)
 _skip = msgspec.json.Decoder(Raw).decode
 
 
@@ -57,13 +59,12 @@ def is_json(source: str | bytes) -> bool:
 def dumps(value: Any) -> bytes:
     """Compact JSON that keeps what a serializer would really send: NaN and lone surrogates."""
     try:
-        encoded = msgspec.json.encode(value)
-        if b"null" not in encoded:  # which is also how msgspec writes NaN
+        encoded = _encode(value)
+        if encoded.find(b"null") < 0:  # which is also how msgspec writes NaN
             return encoded
     except (UnicodeError, OverflowError):
         pass
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=msgspec.to_builtins)
-    return text.encode(errors="backslashreplace")
+    return _faithful.encode(value).encode(errors="backslashreplace")
 
 
 def diagnose(text: str) -> NotJson:

@@ -92,7 +92,7 @@ class Walk:
         return self._reject(pointer, problem, _KIND_NAMES[type(value)], f"send {wanted}")
 
     def _value(self, node: Any, value: Any, pointer: str) -> Any:
-        if isinstance(node, inspect.AnyType | inspect.RawType):
+        if type(node) in (inspect.AnyType, inspect.RawType):
             return value
         members = node.types if isinstance(node, inspect.UnionType) else (node,)
         fitting = [member for member in members if type(value) in _JSON_KINDS[type(member)]]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from agui_check.wire.proto_schema import DEFAULTS, EVENTS, OPERATIONS
+from agui_check.wire.proto_schema import DEFAULTS, EVENTS, FIELDS, OPERATIONS
 
 Json = dict[str, Any]
 
@@ -16,7 +16,9 @@ class MalformedError(Exception):
     """The bytes decode, but not to one coherent event."""
 
 
-def event_to_json(name: str, message: Any) -> Json:
+def event_to_json(arm: Any, message: Any) -> Json:
+    """`arm` is the envelope's field that holds `message`."""
+    name = _PLANS[arm][0]
     fields = _fields(message, name)
     if "base" not in fields:
         raise MalformedError(f"{name} has no base_event")
@@ -37,21 +39,20 @@ def event_to_json(name: str, message: Any) -> Json:
 def _fields(message: Any, name: str) -> Json:
     fields = DEFAULTS[name].copy()
     for field, value in message.ListFields():
-        if type(value) not in _PLAIN:
-            value = _convert(field.message_type, value)
-        fields[field.name] = value
+        key, convert = _PLANS[field]
+        fields[key] = value if type(value) in _PLAIN else convert(value)
     return fields
 
 
-def _convert(descriptor: Any, value: Any) -> Any:
-    if type(value) is bytes:
-        return value.decode(errors="surrogateescape")  # it is not UTF-8, which AGUI513 reports
-    if descriptor is None:
-        return [item if type(item) is str else _convert(None, item) for item in value]
-    convert = _CONVERTERS.get(descriptor.name)
-    if not hasattr(value, "ListFields"):
-        return [_convert(descriptor, item) for item in value]
-    return convert(value) if convert else _fields(value, descriptor.name)
+def _text(value: str | bytes) -> str:
+    # A string comes as bytes if it is not UTF-8, which AGUI513 then reports.
+    return value if isinstance(value, str) else value.decode(errors="surrogateescape")
+
+
+def _converter(field: Any, *, repeated: bool) -> Callable[[Any], Any]:
+    kind = field.message_type and field.message_type.name
+    one = _CONVERTERS.get(kind) or (lambda value: _fields(value, kind)) if kind else _text
+    return (lambda values: [*map(one, values)]) if repeated else one
 
 
 def _value(value: Any) -> Any:
@@ -115,3 +116,5 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "Source": _one_of,
     "Message": _message,
 }
+# Holding on to the descriptors also spares the library from wrapping them anew for each event.
+_PLANS = {field: (field.name, _converter(field, repeated=repeated)) for field, repeated in FIELDS}

@@ -87,15 +87,15 @@ MESSAGES = {
 _SCALARS = {"string": _Field.TYPE_STRING, "int64": _Field.TYPE_INT64, "bool": _Field.TYPE_BOOL}
 
 
-def _build() -> tuple[Any, dict[str, dict[str, Any]]]:
+def _build() -> tuple[Any, dict[str, dict[str, Any]], list[tuple[Any, bool]]]:
     file = descriptor_pb2.FileDescriptorProto(
         name="agui_check.proto", package="agui_check", dependency=["google/protobuf/struct.proto"]
     )
     defaults: dict[str, dict[str, Any]] = {}
-    for name, fields in MESSAGES.items():
+    for name, declarations in MESSAGES.items():
         message = file.message_type.add(name=name)
         defaults[name] = {}
-        for number, declaration in enumerate(fields.split(), 1):
+        for number, declaration in enumerate(declarations.split(), 1):
             field_name, _, kind = declaration.rstrip("[]!").partition(":")
             repeated = "[]" in declaration
             label = _Field.LABEL_REPEATED if repeated else _Field.LABEL_OPTIONAL
@@ -111,7 +111,14 @@ def _build() -> tuple[Any, dict[str, dict[str, Any]]]:
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(struct_pb2.DESCRIPTOR.serialized_pb)
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("agui_check.Event")), defaults
+    built = pool.FindFileByName(file.name).message_types_by_name
+    fields = [
+        (field, declared.label == _Field.LABEL_REPEATED)
+        for message in file.message_type
+        for field, declared in zip(built[message.name].fields, message.field, strict=True)
+    ]
+    return message_factory.GetMessageClass(built["Event"]), defaults, fields
 
 
-Envelope, DEFAULTS = _build()
+# The envelope's class, each message's defaults, and every field with whether it is repeated.
+Envelope, DEFAULTS, FIELDS = _build()

@@ -16,12 +16,14 @@ from agui_check.wire.proto_schema import EVENTS, Envelope
 
 _HEADER = 4
 _LENGTH_DELIMITED = 2
+_MOST_FAILURES = 100  # past these, the body is not made of frames at all
 
 
 class ProtobufParser:
     def __init__(self) -> None:
         self._buffer = bytearray()
         self._out_of_step = False
+        self._failures = 0  # in a row
 
     def feed(self, chunk: bytes) -> Iterator[Batch | Flaw]:
         if self._out_of_step:
@@ -46,7 +48,10 @@ class ProtobufParser:
             for part in read:
                 if isinstance(part, bytes):
                     frames.append(part)
+                    self._failures = 0
                 else:
+                    self._failures += part.rule is transport.MALFORMED_PROTOBUF
+                    self._out_of_step |= self._failures == _MOST_FAILURES
                     yield from _batch(frames)
                     frames = []
                     yield part
@@ -77,7 +82,7 @@ def _read(data: bytes) -> list[bytes | Flaw]:
         arms = envelope.ListFields()
         if len(arms) != 1:
             return [_explain_envelope(envelope, len(arms))]
-        frame = dumps(event_to_json(arms[0][0].name, arms[0][1]))
+        frame = dumps(event_to_json(*arms[0]))
     except DecodeError:
         return [_malformed("the frame does not decode as an Event message", "undecodable")]
     except MalformedError as error:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import repeat
+from operator import eq
+from typing import Any
 
 from agui_check.limits import require_event_size
 from agui_check.rules import transport
@@ -12,6 +14,8 @@ from agui_check.schema.jsontext import diagnose, is_json
 from agui_check.wire.frames import Batch, Flaw, LineBuffer
 
 _BLANK = b"\n"
+_TALLEST = 6  # lines of one event
+_SHORT_STRETCH, _MOST_MISSES = 16, 8  # after so many short ones, a block is read line by line
 _SPACE = ord(" ")
 _IGNORED_FIELDS = (b":", b"event:", b"id:", b"retry:")
 _UNPREFIXED_JSON = re.compile(rb"(?i)\W*?(?:data\W*?)?(?=\{)")
@@ -68,11 +72,27 @@ class SseParser:
 
     def _parse(self, block: bytes) -> list[Batch | Flaw]:
         lines = BytesIO(block).readlines()
-        regular = None if self._data else _regular_events(lines, self._line, block)
-        if regular is None:
-            self._read_lines(lines)
-        self._line += len(lines)
-        return [regular] if regular else self._drain()
+        start = misses = 0
+        # Stretches of one layout go at once; what lies between them goes line by line.
+        while start < len(lines):
+            regular = (
+                None
+                if self._data or misses > _MOST_MISSES
+                else _regular_events(lines, start, self._line)
+            )
+            if regular:
+                self._end_batch()
+                end, frames, numbers = regular
+                self._out.append(
+                    Batch(frames, numbers, block if end - start == len(lines) else b"".join(frames))
+                )
+            else:
+                end = len(lines) if misses > _MOST_MISSES else _end_of_paragraph(lines, start)
+                self._read_lines(lines[start:end])
+            misses += end - start < _SHORT_STRETCH
+            self._line += end - start
+            start = end
+        return self._drain()
 
     def _read_lines(self, lines: list[bytes]) -> None:
         data = self._data
@@ -157,24 +177,47 @@ class SseParser:
         return out
 
 
-def _regular_events(lines: list[bytes], first_line: int, block: bytes) -> Batch | None:
-    """The events, if all have the layout of the first. Each column of lines is tested at once."""
-    if lines[-1:] != [_BLANK]:
+def _end_of_paragraph(lines: list[bytes], start: int) -> int:
+    try:
+        return lines.index(_BLANK, start) + 1
+    except ValueError:
+        return len(lines)
+
+
+def _regular_events(
+    lines: list[bytes], start: int, first_line: int
+) -> tuple[int, list[bytes], range] | None:
+    """The events from `start` on that have the layout of the first, and where they end.
+
+    Such events form columns of lines, and each column is tested at once.
+    """
+    height = _end_of_paragraph(lines, start) - start
+    if not 1 < height <= _TALLEST:
         return None
-    height = lines.index(_BLANK) + 1
-    count, surplus = divmod(len(lines), height)
-    if surplus or lines[height - 1 :: height].count(_BLANK) != count:
-        return None
-    batch = None
+    count = _leading(lines[start + height - 1 :: height], _BLANK)
+    data_row = prefix = None
     for row in range(height - 1):
-        column = lines[row::height]
-        if batch is None and column[0].startswith(b"data:"):
-            prefix = b"data: " if column[0][5] == _SPACE else b"data:"
-            frames = [*map(bytes.removeprefix, column, repeat(prefix))]
-            whole = len(block) - count if height == 2 else sum(map(len, column))
-            if sum(map(len, frames)) != whole - len(prefix) * count:
-                return None
-            batch = Batch(frames, range(first_line + row, first_line + len(lines), height), block)
-        elif not all(map(bytes.startswith, column, repeat(_IGNORED_FIELDS))):
-            return None
-    return batch
+        if prefix is None and lines[start + row].startswith(b"data:"):
+            data_row, prefix = row, b"data: " if lines[start + row][5] == _SPACE else b"data:"
+        else:
+            column = lines[start + row : start + count * height : height]
+            count = _leading([*map(bytes.startswith, column, repeat(_IGNORED_FIELDS))], True)
+    if data_row is None or prefix is None:
+        return None
+    column = lines[start + data_row : start + count * height : height]
+    frames = [*map(bytes.removeprefix, column, repeat(prefix))]
+    if any(map(eq, frames, column)):  # that line lacks the prefix
+        del frames[[*map(eq, frames, column)].index(True) :]
+    span = len(frames) * height
+    return (
+        (start + span, frames, range(first_line + data_row, first_line + span, height))
+        if frames
+        else None
+    )
+
+
+def _leading(values: list[Any], wanted: object) -> int:
+    """How many values at the start are the wanted one."""
+    if values.count(wanted) == len(values):
+        return len(values)
+    return [*map(eq, values, repeat(wanted))].index(False)
