@@ -1,0 +1,112 @@
+import gzip
+import io
+import json
+from itertools import chain, repeat
+
+import pytest
+from support.servers import cli
+from support.streams import in_run, sse
+
+from agui_check import CheckError, check, checker, limits
+from agui_check.options import Options
+from agui_check.recordings import chunks
+from agui_check.recordings.files import check_recording
+from agui_check.rules.examples import event, started
+
+START = sse(started())
+RAW = b'data: {"type":"RAW","event":'
+
+
+class Endless(io.RawIOBase):
+    def __init__(self, start, piece):
+        self._pieces = chain([start], repeat(piece))
+
+    def readable(self):
+        return True
+
+    def read1(self, _):
+        return next(self._pieces)
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(limits, "EVENT_BYTES", 2**20)
+    monkeypatch.setattr(checker, "BARREN_BYTES", 2**21)
+    monkeypatch.setattr(chunks, "GZIP_BYTES", 2**20)
+    monkeypatch.setattr(chunks, "WHOLE_FILE_BYTES", 2**20)
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "cause"),
+    [
+        (START + RAW + b'"', b"x" * 9999, "on line 3 is longer than the limit"),
+        (b'{"type":"RAW","event":"', b"x" * 9999, "longer than the limit"),
+        (START + RAW + b"[\n", b"data: 1000000,\n" * 999, "limit"),
+        (b'[{"type":"RAW","event":[', b'"x",' * 999, "longer than the limit"),
+        (START, b"\n" * 9999, "no event in"),
+        (START, b": keepalive\n\n" * 999, "no event in"),
+        (gzip.compress(START), gzip.compress((RAW + b"1}\n\n") * 10**5), "expands more than"),
+        (b'{"log":', b" " * 9999, "read whole"),
+    ],
+    ids=["line", "jsonl", "data-lines", "array", "blanks", "keepalives", "gzip", "har"],
+)
+def test_input_without_end_is_refused(small_limits, start, piece, cause):
+    with pytest.raises(CheckError, match=cause):
+        check_recording(Endless(start, piece), "stdin", None, Options())
+
+
+def test_an_event_may_have_64_mib_and_no_more():
+    def stream(size):
+        filler = b"x" * (size - len(b'{"type":"RAW","event":""}'))
+        return in_run(RAW + b'"' + filler + b'"}\n\n')
+
+    assert set(check(stream(64 * 2**20)).counts) == set(check(stream(11 * 2**20)).counts)
+    with pytest.raises(CheckError, match="64 MiB"):
+        check(stream(64 * 2**20 + 100))
+
+
+def nested_everywhere(depth):
+    value = "[" * depth + "]" * depth
+    patch = [
+        {"op": "test", "path": "/a", "value": "@"},
+        {"op": "copy", "from": "/a", "path": "/b"},
+        {"op": "add", "path": "/b" + "/0" * (depth - 1) + "/-", "value": 1},
+    ]
+    call = {"toolCallId": "c"}
+    body = in_run(
+        event("STATE_SNAPSHOT", snapshot={"a": "@"}),
+        event("STATE_DELTA", delta=patch),
+        event("ACTIVITY_SNAPSHOT", messageId="m", activityType="plan", content={"a": "@"}),
+        event("CUSTOM", name="app.deep", value="@", rawEvent="@", metadata={"a": "@"}),
+        event("TOOL_CALL_START", **call, toolCallName="deep"),
+        event("TOOL_CALL_ARGS", **call, delta=f'{{"a":{value}}}'),
+        event("TOOL_CALL_END", **call),
+    )
+    return body.replace(b'"@"', value.encode())
+
+
+def test_nesting_500_deep_is_checked_and_shown(tmp_path):
+    page = tmp_path / "report.html"
+    result = cli("-", "--json", "--html-file", page, stdin=nested_everywhere(500))
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert json.loads(result.stdout)["summary"]["errors"] == 0
+    assert page.stat().st_size
+
+
+@pytest.mark.parametrize("depth", [990, 3000, 20_000])
+def test_deeper_nesting_is_checked_or_refused_in_one_line(depth, tmp_path):
+    result = cli("-", "--html-file", tmp_path / "report.html", stdin=nested_everywhere(depth))
+    if result.returncode:
+        (line,) = result.stderr.decode().splitlines()
+        assert (result.returncode, "nested too deeply" in line) == (2, True)
+
+
+def test_state_cannot_grow_without_bound_by_copying():
+    copies = [
+        event("STATE_DELTA", delta=[{"op": "copy", "from": "", "path": f"/{number}"}])
+        for number in range(64)
+    ]
+    snapshot = event("STATE_SNAPSHOT", snapshot={"a": {}})
+    assert check(in_run(snapshot, *copies[:12])).ok
+    with pytest.raises(CheckError, match="copy operations grow the state"):
+        check(in_run(snapshot, *copies))
