@@ -3,13 +3,19 @@ BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 FRAMEWORKS := pydantic_ai_app langgraph_app agent_framework_app
 
-.PHONY: demo test lint docs bench mutants witness
+.PHONY: demo test test-lowest lint docs bench refusals mutants fuzz witness
 
 demo: .venv/installed
 	@$(BIN)/agui-check examples/recordings/broken.sse; test $$? -eq 1
 
 test: .venv/installed-dev witness $(FRAMEWORKS:%=.venv-examples/%/installed)
 	$(BIN)/pytest
+
+test-lowest: witness
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/python $(PIP) --editable '.[dev]' \
+		$$(sed -n '/^dependencies/,/^]/s/^ *"\([a-z0-9]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
+	.venv-lowest/bin/pytest
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -24,6 +30,14 @@ bench: .venv-peer/installed
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python $(PIP) .
 	.venv-bench/bin/python bench/run.py $(CASES)
+
+refusals: .venv/installed
+	$(BIN)/python bench/refusals.py
+
+fuzz: .venv/installed-dev witness
+	$(BIN)/python $(PIP) atheris
+	for target in sse jsonl protobuf har schema patches; do \
+		PYTHONPATH=tests $(BIN)/python tools/fuzz.py $$target 120 || exit; done
 
 mutants: .venv/installed-dev witness
 	PYTHONPATH=tests $(BIN)/python tools/mutation_run.py 0 100000

@@ -38,8 +38,9 @@ def render(report):
     json.loads(json_report.render(outcome).encode())
     json.loads(sarif.render(outcome).encode())
     ElementTree.fromstring(junit.render(outcome))
-    for text in str(report), html.render(outcome), github.annotations(outcome):
-        text.encode()
+    text = (str(report) + github.annotations(outcome)).encode()
+    if len(text) % 8 == 0:  # the page costs far more than the rest
+        html.render(outcome).encode()
 
 
 def check_recorded(data, name):
@@ -153,9 +154,7 @@ def seeds(target):
     conversations = [conversation(seed, seed % 2) for seed in range(60)]
     if target == "sse":
         yield from (sse(*events) for events in conversations)
-        yield from (
-            body_of(rule.bad, "1.0") for rule in RULES.values() if getattr(rule.bad, "steps", 0)
-        )
+        yield from (body_of(rule.bad, "1.0") for rule in RULES.values())
         yield b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + sse(*conversations[0])
         yield b": hello\r\nevent: x\r\nid: 1\r\ndata: {\r\ndata: }\r\n\r\n"
     elif target == "jsonl":
