@@ -1,17 +1,20 @@
+import gc
 import gzip
 import io
 import json
 from itertools import chain, repeat
 
 import pytest
+from support.mutations import mutant
 from support.servers import cli
 from support.streams import in_run, sse
 
 from agui_check import CheckError, check, checker, limits
 from agui_check.options import Options
+from agui_check.protocol import patch
 from agui_check.recordings import chunks
 from agui_check.recordings.files import check_recording
-from agui_check.rules.examples import event, started
+from agui_check.rules.examples import event, finished, request, started
 
 START = sse(started())
 RAW = b'data: {"type":"RAW","event":'
@@ -67,7 +70,7 @@ def test_an_event_may_have_64_mib_and_no_more():
 
 def nested_everywhere(depth):
     value = "[" * depth + "]" * depth
-    patch = [
+    operations = [
         {"op": "test", "path": "/a", "value": "@"},
         {"op": "copy", "from": "/a", "path": "/b"},
         {"op": "add", "path": "/b" + "/0" * (depth - 1) + "/-", "value": 1},
@@ -75,7 +78,7 @@ def nested_everywhere(depth):
     call = {"toolCallId": "c"}
     body = in_run(
         event("STATE_SNAPSHOT", snapshot={"a": "@"}),
-        event("STATE_DELTA", delta=patch),
+        event("STATE_DELTA", delta=operations),
         event("ACTIVITY_SNAPSHOT", messageId="m", activityType="plan", content={"a": "@"}),
         event("CUSTOM", name="app.deep", value="@", rawEvent="@", metadata={"a": "@"}),
         event("TOOL_CALL_START", **call, toolCallName="deep"),
@@ -108,5 +111,53 @@ def test_state_cannot_grow_without_bound_by_copying():
     ]
     snapshot = event("STATE_SNAPSHOT", snapshot={"a": {}})
     assert check(in_run(snapshot, *copies[:12])).ok
-    with pytest.raises(CheckError, match="copy operations grow the state"):
+    with pytest.raises(CheckError, match="the state holds as many"):
         check(in_run(snapshot, *copies))
+
+
+def test_copying_the_same_value_again_and_again_has_an_end(monkeypatch):
+    monkeypatch.setattr(patch, "COPIED_VALUES", 3000)
+    monkeypatch.setattr(patch, "COPIED_VALUES_IN_ALL", 30_000)
+    snapshot = event("STATE_SNAPSHOT", snapshot={"a": [0] * 500})
+    copy = event("STATE_DELTA", delta=[{"op": "copy", "from": "/a", "path": "/b"}])
+    assert check(in_run(snapshot, *[copy] * 50)).ok
+    with pytest.raises(CheckError, match="in all"):
+        check(in_run(snapshot, *[copy] * 70))
+
+
+def objects(depth):
+    return '{"a":' * depth + '"private"' + "}" * depth
+
+
+def test_nesting_500_deep_in_protobuf(witness):
+    snapshot = event("STATE_SNAPSHOT", snapshot=json.loads(objects(499)))
+    test = event("STATE_DELTA", delta=[{"op": "test", "path": "/a" * 499, "value": "private"}])
+    failing = event("STATE_DELTA", delta=[{"op": "remove", "path": "/a" * 498 + "/b"}])
+    assert check(witness.encode_protobuf([started(), snapshot, test, finished()])).ok
+    report = check(witness.encode_protobuf([started(), snapshot, failing, finished()]))
+    assert "AGUI302" in report.counts
+
+
+def test_nesting_500_deep_in_a_request_for_workers(tmp_path):
+    (tmp_path / "in.json").write_text(json.dumps(request(state="@")).replace('"@"', objects(499)))
+    (tmp_path / "a.sse").write_bytes(in_run())
+    (tmp_path / "b.sse").write_bytes(in_run())
+    assert cli("a.sse", "b.sse", "--input", "in.json", "--jobs", 2, cwd=tmp_path).returncode == 0
+
+
+def test_nesting_500_deep_is_redacted(tmp_path):
+    body = in_run(event("STATE_SNAPSHOT", timestamp="x", snapshot="@"))
+    (tmp_path / "a.sse").write_bytes(body.replace(b'"@"', objects(499).encode()))
+    done = cli("shrink", "a.sse", "--rule", "AGUI504", "--redact", cwd=tmp_path)
+    assert (done.returncode, "STATE_SNAPSHOT" in done.out, "private" in done.out) == (0, 1, 0)
+
+
+def test_a_finished_check_leaves_nothing_in_memory():
+    def survivors():
+        for seed in range(200):
+            check(sse(*mutant(seed)), views=True)
+        gc.collect()
+        return len(gc.get_objects())
+
+    first = survivors()
+    assert survivors() - first < 200

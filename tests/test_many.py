@@ -1,3 +1,5 @@
+import multiprocessing
+import os
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import pytest
@@ -5,7 +7,9 @@ from support.mutations import mutant
 from support.servers import cli
 from support.streams import sse
 
-from agui_check import Failure, check_many
+from agui_check import Failure, check_many, many
+from agui_check.cli.files import check_files
+from agui_check.options import Options
 
 
 @pytest.fixture
@@ -53,3 +57,32 @@ def test_a_lost_worker_is_a_failure_and_not_a_pass(paths):
             return future
 
     assert all("killed" in result.message for result in check_many(paths, executor=Losing()))
+
+
+def failing_on(name, fail, monkeypatch):
+    check_file = many.check_file
+    monkeypatch.setattr(
+        many, "check_file", lambda path, *rest: fail() if name in path else check_file(path, *rest)
+    )
+
+
+def test_running_out_of_memory_costs_one_result(paths, monkeypatch):
+    expected = check_many(paths)
+    failing_on("/3.sse", lambda: bytes(2**62), monkeypatch)
+    expected[3] = Failure(str(paths[3]), "out of memory")
+    assert check_many(paths) == expected
+
+
+@pytest.mark.skipif(multiprocessing.get_start_method() != "fork", reason="workers need the patch")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_killed_worker_costs_one_result(paths, monkeypatch):
+    expected = check_many(paths)
+    failing_on("/3.sse", lambda: os._exit(9), monkeypatch)
+    results = [*check_files([*map(str, paths)], None, Options(), 2)]
+    assert "its worker failed" in results.pop(3).message
+    assert results == expected[:3] + expected[4:]
+
+
+def test_one_path_is_not_a_list_of_paths():
+    with pytest.raises(TypeError):
+        check_many("run.sse")

@@ -11,3 +11,12 @@ class OptionError(CheckError, ValueError):
 
 class LimitError(CheckError):
     """The input is past one of the limits in docs/limits.md."""
+
+
+def describe_error(error: Exception) -> str:
+    """One line for anything that stopped a check. A bug must never look like a verdict."""
+    if isinstance(error, CheckError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return f"internal error, please report it: {error!r}"

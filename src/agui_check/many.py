@@ -1,14 +1,15 @@
 """Checking many files, on any executor."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from agui_check.errors import CheckError
+from agui_check.errors import describe_error
 from agui_check.options import Options, configure
 from agui_check.recordings.chunks import OnBytes
 from agui_check.recordings.files import check_file
 from agui_check.result import Failure, Report
+from agui_check.schema.jsontext import dumps
 from agui_check.untrusted import printable
 
 if TYPE_CHECKING:
@@ -19,6 +20,10 @@ _MOST_IN_A_LOT = 32
 _FEWEST_LOTS = 256
 
 
+class Lost(Failure):
+    """A file whose worker died, perhaps over another file."""
+
+
 def check_many(
     paths: Iterable[str | os.PathLike[str]],
     request: object = None,
@@ -27,6 +32,8 @@ def check_many(
     **settings: Any,
 ) -> list[Report | Failure]:
     """One result for each path, in order. A file that cannot be checked gives a `Failure`."""
+    if isinstance(paths, str):
+        raise TypeError("check_many takes a list of paths, not one")
     return [
         *results_of([os.fspath(path) for path in paths], request, configure(**settings), executor)
     ]
@@ -38,10 +45,14 @@ def results_of(
     options: Options,
     executor: "Executor | None",
     on_bytes: OnBytes | None = None,
-) -> Iterator[Report | Failure]:
+) -> Generator[Report | Failure, None, None]:
     if executor is None:
         yield from (_result_of(path, request, options, on_bytes) for path in paths)
         return
+    if request is not None:  # pickle cannot follow nesting as deep as JSON can
+        from agui_check.protocol.request import parse_request
+
+        request = dumps(parse_request(request))
     size = max(1, min(_MOST_IN_A_LOT, len(paths) // _FEWEST_LOTS))
     lots = [paths[start : start + size] for start in range(0, len(paths), size)]
     futures = [executor.submit(_check_lot, lot, request, options) for lot in lots]
@@ -50,7 +61,7 @@ def results_of(
             yield from future.result()
         except Exception as error:  # a worker was lost, with whatever its executor raises for that
             yield from (
-                Failure(printable(path), printable(f"its worker failed: {error!r}")) for path in lot
+                Lost(printable(path), printable(f"its worker failed: {error!r}")) for path in lot
             )
 
 
@@ -63,5 +74,5 @@ def _result_of(
 ) -> Report | Failure:
     try:
         return check_file(path, request, options, on_bytes)
-    except CheckError as error:
-        return Failure(printable(path), printable(str(error)))
+    except Exception as error:  # the other files are still to get their results
+        return Failure(printable(path), printable(describe_error(error)))

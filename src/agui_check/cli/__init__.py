@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from agui_check.cli.console import complain
-from agui_check.errors import CheckError
+from agui_check.errors import describe_error
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -58,16 +58,10 @@ def main() -> NoReturn:
         )
     except click.ClickException as error:
         status = complain(" ".join(error.format_message().split()))
-    except CheckError as error:
-        status = complain(str(error))
     except (click.Abort, KeyboardInterrupt):
         complain("interrupted")
         status = 130
-    except OSError as error:
-        status = complain(str(error))
-    except MemoryError:
-        status = complain("out of memory")
-    except Exception as error:  # a bug must never look like a verdict
-        status = complain(f"internal error, please report it: {error!r}")
+    except Exception as error:
+        status = complain(describe_error(error))
     gc.freeze()  # or exiting would walk and free everything that the check held
     sys.exit(status or 0)

@@ -2,13 +2,13 @@
 
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from agui_check.cli.console import inform
 from agui_check.cli.progress import ProgressBar
-from agui_check.many import results_of
+from agui_check.many import Lost, results_of
 from agui_check.options import Options
 from agui_check.report.words import plural
 from agui_check.result import Failure, Report
@@ -41,15 +41,35 @@ def check_files(
     elif jobs is None:
         jobs = _cores() if total + _COST_OF_A_FILE * len(paths) > _WORTH_WORKERS else 1
     jobs = min(jobs, len(paths))
-    with ExitStack() as stack:
-        executor = stack.enter_context(_workers(jobs)) if jobs > 1 else None
-        bar = stack.enter_context(ProgressBar(total))
-        for size, result in zip(
-            sizes, results_of(paths, request, options, executor, bar.advance), strict=True
-        ):
-            bar.hide()
-            yield result
-            bar.advance((size or 0) if executor else 0)
+    with ProgressBar(total) as bar:
+        results = (
+            _on_workers(paths, request, options, jobs)
+            if jobs > 1
+            else results_of(paths, request, options, None, bar.advance)
+        )
+        with closing(results):
+            for size, result in zip(sizes, results, strict=True):
+                bar.hide()
+                yield result
+                bar.advance((size or 0) if jobs > 1 else 0)
+
+
+def _on_workers(
+    paths: list[str], request: object, options: Options, jobs: int
+) -> Generator[Report | Failure, None, None]:
+    """A killed worker breaks the whole pool, so the first lost file is tried again alone."""
+    done = 0
+    while done < len(paths):
+        with _workers(jobs) as pool:
+            for result in results_of(paths[done:], request, options, pool):
+                if isinstance(result, Lost):
+                    break
+                yield result
+                done += 1
+        if done < len(paths):
+            with _workers(1) as pool:
+                yield from results_of([paths[done]], request, options, pool)
+            done += 1
 
 
 def _cores() -> int:

@@ -17,7 +17,9 @@ from agui_check.live.server import serve
 
 DEFAULT_REPLY = Reply("Hello from the scripted model.")
 
-_JSON = [(b"content-type", b"application/json")]
+# A connection that a backend kept would tie its HTTP client to one test's event loop.
+_CLOSE = b"connection", b"close"
+_JSON = [(b"content-type", b"application/json"), _CLOSE]
 _INSIDE_A_CHARACTER = re.compile(rb"(?<=[\xc0-\xff])")
 _SETTLE_SECONDS = 0.002
 
@@ -85,7 +87,7 @@ async def _answer(send: Send, call: ModelCall) -> None:
         "model": call.request.get("model"),
     }
     if call.request.get("stream"):
-        headers = [(b"content-type", b"text/event-stream; charset=utf-8")]
+        headers = [(b"content-type", b"text/event-stream; charset=utf-8"), _CLOSE]
         chunks = reply.chunks(envelope, with_usage=call.reported_usage)
         pieces = [f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n" for chunk in chunks]
         ending = "data: [DONE]\n\n"

@@ -1,5 +1,7 @@
 """Whole lists of messages: the request's, and MESSAGES_SNAPSHOT."""
 
+from itertools import islice
+
 from msgspec import UNSET
 
 from agui_check.cursor import Place
@@ -43,6 +45,10 @@ class History:
         self._reasoning = reasoning
         self._calls = calls
         self._activities = activities
+        # How the last snapshot left the held messages, so that the next need not look at them all.
+        self._listed: set[str] = set()
+        self._spared: dict[str, set[str]] = {role: set() for role in CLIENT_ONLY_ROLES}
+        self._held_count = 0
 
     def take_request(self, request: RunAgentInput, place: Place | None = None) -> None:
         context = self._context
@@ -89,8 +95,7 @@ class History:
         listed = {message.id for message in messages}
         if len(listed) < len(messages):
             self._report_duplicates(messages)
-        if omitted := context.messages.keys() - listed:
-            self._drop(omitted, messages)
+        self._drop_omitted(listed, messages)
         here = context.cursor.mark()
         find = context.messages.get
         for position, message in enumerate(messages):
@@ -100,9 +105,13 @@ class History:
                 self._check_fabricated(message, position)
             self._hold(message, here)
         self.take_owners(messages)
+        self._listed, self._held_count = listed, len(context.messages)
 
     def forget(self) -> None:
         context = self._context
+        self._held_count = 0
+        for ids in self._listed, *self._spared.values():
+            ids.clear()
         for table in context.messages, context.calls, context.sent_texts, context.sent_arguments:
             table.clear()
         self._activities.held.clear()
@@ -146,10 +155,22 @@ class History:
                 related=(call.place, "called here"),
             )
 
-    def _drop(self, omitted: set[str], messages: list[Message]) -> None:
+    def _drop_omitted(self, listed: set[str], messages: list[Message]) -> None:
         held = self._context.messages
-        spared = CLIENT_ONLY_ROLES.difference(_ROLES[type(message)] for message in messages)
-        gone = [id for id in omitted if held[id].role not in spared]
+        unsettled = {*self._listed, *islice(reversed(held), len(held) - self._held_count)}
+        present = {_ROLES[kind] for kind in set(map(type, messages))}
+        for role in CLIENT_ONLY_ROLES & present:
+            unsettled |= self._spared[role]
+            self._spared[role].clear()
+        spared_roles = CLIENT_ONLY_ROLES - present
+        gone = []
+        for message_id in unsettled - listed:
+            if held[message_id].role in spared_roles:
+                self._spared[held[message_id].role].add(message_id)
+            else:
+                gone.append(message_id)
+        for ids in self._spared.values():
+            ids.difference_update(ids & listed)
         shown = [id for id in gone if not held[id].implied and not id.startswith("\0")]
         if shown:
             first = min(shown, key=lambda id: (held[id].place or 0, id))

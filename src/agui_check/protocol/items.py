@@ -22,7 +22,7 @@ from agui_check.untrusted import quote
 _LONE_SURROGATE = "[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]"
 
 
-class Item(Struct, gc=False):
+class Item(Struct):
     tracker: "Tracker"
     id: str
     lane: Tag  # the opener's own tag

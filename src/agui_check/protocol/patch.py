@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agui_check.errors import LimitError
-from agui_check.limits import COPIED_VALUES
+from agui_check.limits import COPIED_VALUES, COPIED_VALUES_IN_ALL
 from agui_check.schema.values import Add, Copy, Move, Operation, Remove, Replace, Test
 from agui_check.untrusted import quote
 
@@ -39,6 +39,7 @@ class Patchable:
         self._root = [value]  # a container, so that the root is set like any other member
         self._undo: list[tuple[Any, Any, Any]] = []
         self._copied = 0
+        self._weigh_at = COPIED_VALUES
 
     @property
     def value(self) -> Any:
@@ -144,11 +145,18 @@ class Patchable:
     def _clone(self, value: Any) -> Any:
         weight = _weigh(value)
         self._copied += weight
-        if self._copied > COPIED_VALUES:
-            # Copies may have replaced one another, so only the present size counts.
+        if self._copied > COPIED_VALUES_IN_ALL:
+            raise LimitError(
+                f"copy operations have copied more than {COPIED_VALUES_IN_ALL:,} values in all"
+            )
+        if self._copied > self._weigh_at:
+            # Copies may have replaced one another, so the present size decides.
             if _weigh(self.value) + weight > COPIED_VALUES:
-                raise LimitError(f"copy operations grow the state past {COPIED_VALUES:,} values")
-            self._copied = 0
+                raise LimitError(
+                    f"copy operations have made over {COPIED_VALUES:,} values, "
+                    "and the state holds as many"
+                )
+            self._weigh_at = self._copied + COPIED_VALUES
         return _copy(value)
 
 

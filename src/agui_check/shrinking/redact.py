@@ -1,6 +1,7 @@
 """Blanking what users and tools said, wherever the finding survives it."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -53,9 +54,16 @@ def _masked(text: str) -> str:
 
 def _blanked(value: Any) -> Any:
     """The same shape, with every value blank."""
-    if isinstance(value, dict):
-        return {key: _blanked(child) for key, child in value.items()}
-    return [*map(_blanked, value)] if isinstance(value, list) else value and type(value)()
+    if not isinstance(value, dict | list):
+        return value and type(value)()
+    blank = value.copy()
+    for key in _keys(value):  # a comprehension would halve the depth that this can reach
+        blank[key] = _blanked(value[key])
+    return blank
+
+
+def _keys(container: dict[str, Any] | list[Any]) -> list[Any]:
+    return [*container] if isinstance(container, dict) else [*range(len(container))]
 
 
 class Redaction:
@@ -92,8 +100,10 @@ class Redaction:
         except ValueError:
             event = None
         if isinstance(event, dict) and use(dumps(event)):
-            for slot in [*_private_slots(event, _OWN_CONTAINERS.get(str(event.get("type"))))]:
-                self._redact_slot(slot, lambda: use(dumps(event)))
+            slots = deque(_private_slots(event, _OWN_CONTAINERS.get(str(event.get("type")))))
+            while slots:
+                inner = self._redact_slot(slots.popleft(), lambda: use(dumps(event)))
+                slots.extendleft(reversed(inner))
         elif not use(
             _KEPT_OR_WORD.sub(lambda match: match[1] or _masked(match[0]), text).encode(
                 errors="surrogateescape"
@@ -101,18 +111,18 @@ class Redaction:
         ):
             self.kept += 1
 
-    def _redact_slot(self, slot: Slot, works: Callable[[], bool]) -> None:
+    def _redact_slot(self, slot: Slot, works: Callable[[], bool]) -> list[Slot]:
+        """Blank it whole, or else return the slots inside it."""
         container, key = slot
         value = container[key]
         if not value:
-            return
+            return []
         candidates = [type(value)(), _masked(value) if isinstance(value, str) else _blanked(value)]
         for container[key] in candidates:
             if works():
-                return
+                return []
         container[key] = value
         if isinstance(value, dict | list):
-            for child in [*value] if isinstance(value, dict) else range(len(value)):
-                self._redact_slot((value, child), works)
-        else:
-            self.kept += 1
+            return [(value, child) for child in _keys(value)]
+        self.kept += 1
+        return []

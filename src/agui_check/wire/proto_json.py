@@ -1,15 +1,17 @@
 """A decoded protobuf event in its JSON form, which is what the rules judge."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
-from agui_check.wire.proto_schema import DEFAULTS, EVENTS, FIELDS, OPERATIONS
+from agui_check.errors import LimitError
+from agui_check.limits import TOO_DEEP
+from agui_check.wire.proto_schema import DEFAULTS, EVENTS, FIELDS, OPERATIONS, Array, Object
 
 Json = dict[str, Any]
 
 _UNKNOWN = "(a newer kind)"
 _PLAIN = (str, int, bool)
+_DEEPEST = 1000
 
 
 class MalformedError(Exception):
@@ -56,24 +58,34 @@ def _converter(field: Any, *, repeated: bool) -> Callable[[Any], Any]:
 
 
 def _value(value: Any) -> Any:
-    kind = value.WhichOneof("kind")
-    if kind == "struct_value":
-        return _struct(value.struct_value)
-    if kind == "list_value":
-        return [_value(item) for item in value.list_value.values]
-    if kind == "number_value":
-        number = value.number_value
-        return (
-            int(number)
-            if math.isfinite(number) and number.is_integer() and abs(number) < 2**63
-            else number
-        )
-    return None if kind in (None, "null_value") else getattr(value, kind)
+    root = [value]
+    unread: list[tuple[Any, Any, int]] = [(root, 0, 0)]  # places that still hold a Value message
+    while unread:
+        container, key, depth = unread.pop()
+        if depth > _DEEPEST:
+            raise LimitError(TOO_DEEP)
+        value = container[key]
+        kind = value.WhichOneof("kind")
+        content: Any = None if kind in (None, "null_value") else getattr(value, kind)
+        if kind == "struct_value":
+            content = _members(Object.FromString(content))
+            unread += [(content, name, depth + 1) for name in content]
+        elif kind == "list_value":
+            content = [*Array.FromString(content).values]
+            unread += [(content, index, depth + 1) for index in range(len(content))]
+        elif kind == "number_value" and content.is_integer() and abs(content) < 2**63:
+            content = int(content)
+        container[key] = content
+    return root[0]
+
+
+def _members(struct: Any) -> Json:
+    # Sorted, because a protobuf map has no order and reports have to be repeatable.
+    return {key: struct.fields[key] for key in sorted(struct.fields)}
 
 
 def _struct(struct: Any) -> Json:
-    # Sorted, because a protobuf map has no order and reports have to be repeatable.
-    return {key: _value(struct.fields[key]) for key in sorted(struct.fields)}
+    return {key: _value(value) for key, value in _members(struct).items()}
 
 
 def _operation(message: Any) -> Json:

@@ -87,6 +87,17 @@ MESSAGES = {
 _SCALARS = {"string": _Field.TYPE_STRING, "int64": _Field.TYPE_INT64, "bool": _Field.TYPE_BOOL}
 
 
+def _shallow_structs() -> descriptor_pb2.FileDescriptorProto:
+    """Value, with nested containers left as bytes: the library stops at 33 levels of objects."""
+    file = descriptor_pb2.FileDescriptorProto.FromString(struct_pb2.DESCRIPTOR.serialized_pb)
+    (value,) = (message for message in file.message_type if message.name == "Value")
+    for field in value.field:
+        if field.type == _Field.TYPE_MESSAGE:
+            field.type = _Field.TYPE_BYTES
+            field.ClearField("type_name")
+    return file
+
+
 def _build() -> tuple[Any, dict[str, dict[str, Any]], list[tuple[Any, bool]]]:
     file = descriptor_pb2.FileDescriptorProto(
         name="agui_check.proto", package="agui_check", dependency=["google/protobuf/struct.proto"]
@@ -109,7 +120,7 @@ def _build() -> tuple[Any, dict[str, dict[str, Any]], list[tuple[Any, bool]]]:
                 defaults[name][field_name] = () if repeated else ""
     # A pool of our own cannot clash with definitions that the user's framework has loaded.
     pool = descriptor_pool.DescriptorPool()
-    pool.AddSerializedFile(struct_pb2.DESCRIPTOR.serialized_pb)
+    pool.Add(_shallow_structs())
     pool.Add(file)
     built = pool.FindFileByName(file.name).message_types_by_name
     fields = [
@@ -117,8 +128,13 @@ def _build() -> tuple[Any, dict[str, dict[str, Any]], list[tuple[Any, bool]]]:
         for message in file.message_type
         for field, declared in zip(built[message.name].fields, message.field, strict=True)
     ]
-    return message_factory.GetMessageClass(built["Event"]), defaults, fields
+    return pool, defaults, fields
 
 
-# The envelope's class, each message's defaults, and every field with whether it is repeated.
-Envelope, DEFAULTS, FIELDS = _build()
+# Each message's defaults, and every field with whether it is repeated.
+_pool, DEFAULTS, FIELDS = _build()
+_classes: list[Any] = [
+    message_factory.GetMessageClass(_pool.FindMessageTypeByName(name))
+    for name in ("agui_check.Event", "google.protobuf.Struct", "google.protobuf.ListValue")
+]
+Envelope, Object, Array = _classes

@@ -38,7 +38,8 @@ class ProtobufParser:
             if length > EVENT_BYTES:
                 self._out_of_step = True
                 message = (
-                    f"a frame claims {length:,} bytes: its length is missing or not big-endian"
+                    f"a frame claims {length:,} bytes: it is far larger than a client takes, "
+                    "or its length is missing or not big-endian"
                 )
                 read: list[bytes | Flaw] = [_malformed(message, "length")]
             elif end > len(buffer):
