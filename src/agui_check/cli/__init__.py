@@ -50,7 +50,7 @@ class _Router(click.Group):
 
 
 def main() -> NoReturn:
-    gc.set_threshold(200_000)  # a check makes few cycles, so frequent collections find nothing
+    gc.set_threshold(10_000)  # a check makes few cycles, so frequent collections find nothing
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is saved
     try:
         status = _Router("agui-check", add_help_option=False).main(
