@@ -65,5 +65,5 @@ tests/witness/node_modules: tests/witness/package-lock.json
 
 .venv-peer/installed:
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/python $(PIP) ag-ui-validate==0.4.0
+	.venv-peer/bin/python $(PIP) 'ag-ui-validate[transport]==0.4.0'
 	touch $@
