@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from agui_check.result import END_OF_STREAM
-from agui_check.schema.values import Peek
+from agui_check.schema.values import peek
 from agui_check.untrusted import clip
 
 # An event's index and line in one number, which is never 0. A thread keeps one for each id, and
@@ -19,7 +19,6 @@ _LINE_UNIT = 1 << 40
 _EXCERPT_BYTES = 160
 _EXCERPT_CHARACTERS = 110
 _TYPE = re.compile(rb"""["']type["']\s*:\s*["'](\w+)""")
-_peek = msgspec.json.Decoder(Peek).decode
 
 
 def place_at(index: int, line: int) -> Place:
@@ -80,16 +79,20 @@ class Cursor:
         if self.ended:
             return None
         try:
-            declared = _peek(self.frame).type
+            declared = peek(self.frame).type
         except (msgspec.DecodeError, UnicodeDecodeError):
             match = _TYPE.search(self.frame)
             declared = match and match[1].decode()
         return clip(declared) if isinstance(declared, str) else None
 
 
+def on_one_line(frame: bytes) -> str:
+    return " ".join(part.strip() for part in frame.decode(errors="replace").strip().split("\n"))
+
+
 def excerpt_of(frame: bytes) -> str:
     start = frame[:_EXCERPT_BYTES]
-    text = " ".join(part.strip() for part in start.decode(errors="replace").strip().split("\n"))
+    text = on_one_line(start)
     if len(start.rstrip(b"\n")) == _EXCERPT_BYTES:
         return text[:_EXCERPT_CHARACTERS].rstrip("\ufffd") + "…"
     return clip(text, _EXCERPT_CHARACTERS)

@@ -120,7 +120,7 @@ class Report(Struct, kw_only=True):
     def __str__(self) -> str:
         from agui_check.report.text import render
 
-        return render([self])
+        return render(self)
 
 
 class Outcome(Struct):

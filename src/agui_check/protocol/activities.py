@@ -5,7 +5,12 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 from agui_check.cursor import Place
-from agui_check.protocol.context import Context, Handlers, HeldMessage, name_owner
+from agui_check.protocol.context import (
+    Context,
+    Handlers,
+    HeldMessage,
+    describe_wrong_owner,
+)
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.messages import kind_of, report_clash
 from agui_check.protocol.replica import Replica, describe_failure
@@ -108,8 +113,7 @@ class Activities:
             activity = self.held.get(event.id)
             self._context.report(
                 subagent.WRONG_OWNER,
-                f"activity {quote(event.id)} belongs to {name_owner(owner)}, "
-                f"not to {name_owner(event.owner)}",
+                describe_wrong_owner(f"activity {quote(event.id)}", owner, event.owner),
                 "/subagentRunId",
                 related=(activity.place if activity else None, "the last snapshot"),
                 client=client,

@@ -67,3 +67,7 @@ class Context:
 
 def name_owner(tag: Tag) -> str:
     return "the main agent" if tag is UNSET else f"subagent {quote(tag)}"
+
+
+def describe_wrong_owner(subject: str, owner: Tag, claimed: Tag) -> str:
+    return f"{subject} belongs to {name_owner(owner)}, not to {name_owner(claimed)}"

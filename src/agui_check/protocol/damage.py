@@ -1,7 +1,5 @@
 """Going on after an event has lost a field to a schema fault, without blaming what follows."""
 
-import re
-
 from agui_check.findings import Findings
 from agui_check.protocol.families import FAMILIES
 from agui_check.protocol.items import Item
@@ -11,6 +9,7 @@ from agui_check.rules.model import Rule
 from agui_check.schema import events
 from agui_check.schema.events import Event
 from agui_check.schema.faults import Reading
+from agui_check.schema.walk import SURROGATE
 
 _PENDING = toolcall.PENDING_MISMATCH, toolcall.PENDING_NOT_NAMED
 _KEYS = frozenset({"id", "message_id"})  # without these an event cannot be placed at all
@@ -72,6 +71,6 @@ def _lose_track(event: Event, runs: Runs) -> None:
 def _note_delta(item: Item, delta: str, *, lost: bool) -> None:
     if lost:
         item.parts = None
-    elif re.search("[\ud800-\udfff]", delta):
+    elif SURROGATE.search(delta):
         # Only the whole text shows whether each half of a pair has its partner.
         item.tracker.watch_surrogates(item, delta)

@@ -24,8 +24,13 @@ from agui_check.schema.messages import (
 from agui_check.schema.values import Tag
 from agui_check.untrusted import quote
 
-CLIENT_ONLY_ROLES = frozenset({"activity", "reasoning"})
+_CLIENT_ONLY_ROLES = frozenset({"activity", "reasoning"})
 _ROLES = {kind: type_of(kind) for kind in Message.__args__}
+
+
+def roles_spared_by(snapshot: list[Message]) -> frozenset[str]:
+    """A client keeps its messages of these roles, since the snapshot lists none of them."""
+    return _CLIENT_ONLY_ROLES.difference(_ROLES[kind] for kind in set(map(type, snapshot)))
 
 
 class History:
@@ -47,7 +52,7 @@ class History:
         self._activities = activities
         # How the last snapshot left the held messages, so that the next need not look at them all.
         self._listed: set[str] = set()
-        self._spared: dict[str, set[str]] = {role: set() for role in CLIENT_ONLY_ROLES}
+        self._spared: dict[str, set[str]] = {role: set() for role in _CLIENT_ONLY_ROLES}
         self._held_count = 0
 
     def take_request(self, request: RunAgentInput, place: Place | None = None) -> None:
@@ -158,11 +163,10 @@ class History:
     def _drop_omitted(self, listed: set[str], messages: list[Message]) -> None:
         held = self._context.messages
         unsettled = {*self._listed, *islice(reversed(held), len(held) - self._held_count)}
-        present = {_ROLES[kind] for kind in set(map(type, messages))}
-        for role in CLIENT_ONLY_ROLES & present:
+        spared_roles = roles_spared_by(messages)
+        for role in _CLIENT_ONLY_ROLES - spared_roles:
             unsettled |= self._spared[role]
             self._spared[role].clear()
-        spared_roles = CLIENT_ONLY_ROLES - present
         gone = []
         for message_id in unsettled - listed:
             if held[message_id].role in spared_roles:
@@ -170,7 +174,7 @@ class History:
             else:
                 gone.append(message_id)
         for ids in self._spared.values():
-            ids.difference_update(ids & listed)
+            ids -= listed
         shown = [id for id in gone if not held[id].implied and not id.startswith("\0")]
         if shown:
             first = min(shown, key=lambda id: (held[id].place or 0, id))

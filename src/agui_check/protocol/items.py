@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 from agui_check.cursor import Place
-from agui_check.protocol.context import Context, Handlers, name_owner
+from agui_check.protocol.context import Context, Handlers, describe_wrong_owner
 from agui_check.protocol.families import Family, Traits
 from agui_check.protocol.lanes import Lanes
 from agui_check.rules import chunk, subagent, transport
@@ -166,8 +166,7 @@ class Tracker:
             item.misattributed = True
             self._context.report(
                 subagent.WRONG_OWNER,
-                f"{self.describe(item.id)} belongs to {name_owner(owner)}, "
-                f"not to {name_owner(tag)}",
+                describe_wrong_owner(self.describe(item.id), owner, tag),
                 "/subagentRunId",
                 related=(self.latest.get(item.id, item).place, "opened here"),
             )

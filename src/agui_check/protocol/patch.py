@@ -5,7 +5,16 @@ from typing import Any
 
 from agui_check.errors import LimitError
 from agui_check.limits import COPIED_VALUES, COPIED_VALUES_IN_ALL
-from agui_check.schema.values import Add, Copy, Move, Operation, Remove, Replace, Test
+from agui_check.schema.values import (
+    Add,
+    Copy,
+    Move,
+    Operation,
+    Remove,
+    Replace,
+    Test,
+    pointer_token,
+)
 from agui_check.untrusted import quote
 
 Path = list[str]
@@ -29,7 +38,7 @@ def parse_pointer(pointer: str) -> Path:
 
 
 def format_pointer(path: Sequence[str]) -> str:
-    return "".join("/" + token.replace("~", "~0").replace("/", "~1") for token in path)
+    return "".join("/" + pointer_token(token) for token in path)
 
 
 class Patchable:

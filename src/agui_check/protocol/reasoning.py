@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import UNSET
 
-from agui_check.protocol.context import Context, Handlers, name_owner
+from agui_check.protocol.context import Context, Handlers, describe_wrong_owner
 from agui_check.protocol.items import Item, Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.rules import payload, reasoning, subagent
@@ -32,10 +32,7 @@ class EncryptedValues:
             noun, known = "message", held is not None and held.role != "activity"
             owner = context.message_owners.get(entity, context.reasoning_owners.get(entity))
         if owner is not None and event.owner not in (UNSET, owner):
-            message = (
-                f"{noun} {quote(entity)} belongs to {name_owner(owner)}, "
-                f"not to {name_owner(event.owner)}"
-            )
+            message = describe_wrong_owner(f"{noun} {quote(entity)}", owner, event.owner)
             context.report(subagent.WRONG_OWNER, message, "/subagentRunId")
         if known:
             context.encrypted[event.subtype, entity] = hash(event.encrypted_value)

@@ -39,6 +39,11 @@ class ResponseHead(Struct, frozen=True):
             "sse" if media_type == SSE_TYPE else "protobuf" if media_type == PROTOBUF_TYPE else None
         )
 
+    def contradicts(self, found: Format | None) -> bool:
+        """Whether it names one binding, and the body is in the other."""
+        declared = self.format
+        return bool(declared and found) and (declared == "protobuf") != (found == "protobuf")
+
 
 def check_content_type(findings: Findings, head: ResponseHead, found: Format | None) -> None:
     stated = (
@@ -53,7 +58,7 @@ def check_content_type(findings: Findings, head: ResponseHead, found: Format | N
         if found not in ("sse", None):
             message += ", and no official client reads this body"
             client = _FINDS_NOTHING
-    elif found and (head.format == "protobuf") != (found == "protobuf"):
+    elif head.contradicts(found):
         message = f"{stated}, but the body is {'protobuf' if found == 'protobuf' else 'text'}"
         client = _FINDS_NOTHING if found == "protobuf" else ABORTS
         severity = "error"  # no edition lets a client read this

@@ -8,7 +8,7 @@ from msgspec import UNSET
 
 from agui_check.protocol.context import Handlers
 from agui_check.protocol.families import CALL, SPAN, TEXT
-from agui_check.protocol.history import CLIENT_ONLY_ROLES
+from agui_check.protocol.history import roles_spared_by
 from agui_check.protocol.items import Item
 from agui_check.protocol.runs import Runs
 from agui_check.schema import events
@@ -201,7 +201,7 @@ class Transcript:
     def _snapshot(self, event: events.MessagesSnapshot) -> None:
         self._write()
         listed = {message.id for message in event.messages}
-        spared = CLIENT_ONLY_ROLES.difference(events.type_of(type(m)) for m in event.messages)
+        spared = roles_spared_by(event.messages)
         self._messages = {
             key: message
             for key, message in self._messages.items()

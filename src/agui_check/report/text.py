@@ -141,13 +141,10 @@ class TextRenderer:
             yield f"{heading} x{counts.total:,}: {RULES[rule_id].title}{where}"
 
 
-def render(reports: Sequence[Report], *, color: bool = False, group: bool = False) -> str:
-    renderer = TextRenderer(color=color, group=group)
-    parts = [
-        renderer.findings(report.target, report.diagnostics) + renderer.conclusion(report)
-        for report in reports
-    ]
-    return "".join(parts) + renderer.footer(reports)
+def render(report: Report) -> str:
+    renderer = TextRenderer()
+    findings = renderer.findings(report.target, report.diagnostics)
+    return findings + renderer.conclusion(report) + renderer.footer([report])
 
 
 def _quoted_events(diagnostic: Diagnostic) -> list[tuple[str, str, str]]:

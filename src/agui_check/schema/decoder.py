@@ -15,7 +15,7 @@ from msgspec import UNSET, Meta, field
 
 from agui_check.schema.events import EVENTS, Event, type_of
 from agui_check.schema.faults import Fault, Quirk, Reading
-from agui_check.schema.values import Peek
+from agui_check.schema.values import peek
 
 Decode = Callable[[bytes], Event]
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
@@ -33,7 +33,6 @@ def _decoder(*kinds: type[Event]) -> Decode:
 
 
 _standard = _decoder(*EVENTS.values())
-_peek = msgspec.json.Decoder(Peek).decode
 
 
 class EventDecoder:
@@ -51,7 +50,7 @@ class EventDecoder:
         if not self._variants:
             return None
         try:
-            name = _peek(frame).type
+            name = peek(frame).type
         except UNDECODABLE:
             return None
         for kind, decode in self._variants.get(str(name), {}).items():

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta, Raw, Struct, UnsetType, field
 
 MAX_SAFE_INTEGER = 2**53 - 1
@@ -68,3 +69,10 @@ class Test(Operation):
 
 
 Patch = list[Add | Remove | Replace | Move | Copy | Test]
+
+
+peek = msgspec.json.Decoder(Peek).decode
+
+
+def pointer_token(key: str) -> str:
+    return key.replace("~", "~0").replace("/", "~1")

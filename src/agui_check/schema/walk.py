@@ -10,7 +10,13 @@ from agui_check.rules import hygiene, payload, state, transport
 from agui_check.rules.model import Rule, silent
 from agui_check.schema.faults import Fault, Quirk
 from agui_check.schema.hints import describe, expectation, near_miss, tolerates_null
-from agui_check.schema.values import LOST_ID, LOWERCASE, MAX_SAFE_INTEGER, MILLISECONDS
+from agui_check.schema.values import (
+    LOST_ID,
+    LOWERCASE,
+    MAX_SAFE_INTEGER,
+    MILLISECONDS,
+    pointer_token,
+)
 from agui_check.untrusted import clip, quote
 
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -53,10 +59,6 @@ _TIME_UNITS = (
 @cache
 def _struct_type(kind: type) -> Any:
     return inspect.type_info(kind)
-
-
-def _escape(key: str) -> str:
-    return key.replace("~", "~0").replace("/", "~1")
 
 
 class Walk:
@@ -224,7 +226,7 @@ class Walk:
             help=_BY_ALIAS,
             quirk=Quirk(alias, str, field.name) if plain else None,
         )
-        return self._value(field.type, owner[alias], f"{pointer}/{_escape(alias)}")
+        return self._value(field.type, owner[alias], f"{pointer}/{pointer_token(alias)}")
 
     def _null(self, pointer: str, quirk: Quirk | None) -> None:
         tolerated = tolerates_null(self._subject, pointer)
@@ -239,7 +241,7 @@ class Walk:
         )
 
     def _stranger(self, key: str, value: Any, pointer: str, known: set[str]) -> None:
-        at = f"{pointer}/{_escape(key)}"
+        at = f"{pointer}/{pointer_token(key)}"
         if at == "/subagentRunId" and value is None:
             self._null(at, Quirk(key, None))
             return

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
-from agui_check.cursor import Cursor
+from agui_check.cursor import Cursor, on_one_line
 from agui_check.findings import Findings
 from agui_check.protocol.runs import Runs
 from agui_check.protocol.transcript import Json, Transcript
@@ -116,10 +116,7 @@ class Recorder:
 
     def _shown_event(self, index: int) -> ShownEvent:
         frame, line = self._kept[index]
-        text = " ".join(
-            part.strip()
-            for part in frame[:_EVENT_BYTES].decode(errors="replace").strip().split("\n")
-        )
+        text = on_one_line(frame[:_EVENT_BYTES])
         ellipsis = "…" if len(frame) > _EVENT_BYTES else ""
         return ShownEvent(
             index,

@@ -6,7 +6,7 @@ import re
 
 from agui_check.limits import require_event_size
 from agui_check.schema.jsontext import lenient
-from agui_check.wire.frames import Batch
+from agui_check.wire.frames import Batch, looks_like_event
 
 _BETWEEN_VALUES = re.compile(r"[\s,\]]*")
 _NEXT_EVENT = re.compile(r"\n(?=[{\[])")
@@ -70,8 +70,7 @@ class DocumentParser:
             # Whatever is broken reaches to the next line that can start an event.
             resumption = _NEXT_EVENT.search(text, max(start, error.pos - 1))
             return resumption.end() if resumption else len(text) if final else None
-        is_event = isinstance(value, dict) and "type" in value and "error" not in value
-        is_alone = not self._count and not self._in_array and not is_event
+        is_alone = not self._count and not self._in_array and not looks_like_event(value)
         if is_alone and _skip_separators(text, end) == len(text):
             return None  # if nothing follows, this is no recording but, say, an error body
         may_go_on = isinstance(value, int | float) and len(text) - end < len("e+1")

@@ -40,6 +40,11 @@ class Parser(Protocol):
     def finish(self) -> Parsed: ...
 
 
+def looks_like_event(value: object) -> bool:
+    """As opposed to another JSON document, such as an error body."""
+    return isinstance(value, dict) and "type" in value and "error" not in value
+
+
 class LineBuffer:
     """Holds back the unfinished line at the end of each chunk."""
 

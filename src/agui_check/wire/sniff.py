@@ -8,7 +8,7 @@ from agui_check.rules import transport
 from agui_check.rules.model import silent
 from agui_check.schema.jsontext import loads
 from agui_check.untrusted import quote
-from agui_check.wire.frames import Batch, Flaw, Format, Parsed, Parser
+from agui_check.wire.frames import Batch, Flaw, Format, Parsed, Parser, looks_like_event
 from agui_check.wire.jsonl import JsonLinesParser
 from agui_check.wire.sse import SseParser
 
@@ -143,4 +143,4 @@ def _is_event(line: bytes) -> bool:
         value = loads(line)
     except ValueError:
         return False
-    return isinstance(value, dict) and "type" in value and "error" not in value
+    return looks_like_event(value)

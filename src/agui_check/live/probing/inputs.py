@@ -141,7 +141,7 @@ async def accept(trial: Trial) -> None:
         thread = trial.thread()
         turn = await trial.send(thread, trial.opening(thread), accept=accepted, judged=False)
         declared, found = turn.exchange.head.format, turn.body_format
-        if turn.report and declared and found and (declared == "protobuf") != (found == "protobuf"):
+        if turn.report and turn.exchange.head.contradicts(found):
             message = f"Content-Type says {declared}, but the body is {found}"
             trial.find(probe.ACCEPT_IGNORED, message, turn.exchange, "mismatch")
             return

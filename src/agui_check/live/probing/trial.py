@@ -206,7 +206,7 @@ class Trial:
         is_opening = len(turn.request["messages"]) <= len(self.setting.base["messages"]) + 1
         is_fresh = is_opening and self.name != "interrupt"
         request = turn.request | {"runId": new_id()} | ({"threadId": new_id()} if is_fresh else {})
-        accept = dict(turn.exchange.request_headers).get("accept", SSE_TYPE)
+        accept = _accept_of(turn.exchange)
         return (
             failure_of(await self.send(self.thread(), request, judged=False, accept=accept))
             is not None
@@ -239,14 +239,17 @@ def _resume_entry(interrupt: Json, *, approve: bool) -> Json:
     return {"interruptId": interrupt["id"], "status": "resolved", "payload": payload}
 
 
+def _accept_of(exchange: Exchange) -> str:
+    return dict(exchange.request_headers).get("accept", SSE_TYPE)
+
+
 def _as_text(body: bytes) -> str:
     # These JSON escapes keep the body valid where `printable` would otherwise change it.
     return body.decode().replace("\x7f", "\\u007f").replace("##[", "#\\u0023[")
 
 
 def _curl(endpoint: Endpoint, exchange: Exchange, body: str) -> str:
-    accept = dict(exchange.request_headers).get("accept", SSE_TYPE)
-    headers = {"Content-Type": "application/json", "Accept": accept}
+    headers = {"Content-Type": "application/json", "Accept": _accept_of(exchange)}
     headers |= {name: "<value>" for name, _ in endpoint.headers}
     words = ["curl", "-sSN", endpoint.url]
     for name, value in headers.items():
