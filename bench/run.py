@@ -58,7 +58,7 @@ def pipe(name: str, tool: Path) -> Cost:
 
 @contextmanager
 def serving(name: str) -> Iterator[str]:
-    command = [sys.executable, BENCH / "doors.py", "serve_file", path_of(name)]
+    command = [sys.executable, BENCH / "interfaces.py", "serve_file", path_of(name)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as server:
@@ -71,9 +71,9 @@ def url(name: str, tool: Path) -> Cost:
         return measure([COMMANDS[tool], address, "--json", "--timeout", 600])
 
 
-def door(which: str, name: str, tool: Path) -> Cost:
+def interface(which: str, name: str, tool: Path) -> Cost:
     return float(
-        subprocess.check_output([tool / "python", BENCH / "doors.py", which, path_of(name)])
+        subprocess.check_output([tool / "python", BENCH / "interfaces.py", which, path_of(name)])
     ), None
 
 
@@ -91,8 +91,8 @@ BESIDE_PEER: dict[str, Case] = {
     **{f"{name}, JSON Lines": partial(file, f"{name}.jsonl") for name in WORKLOADS},
     "chat from stdin": partial(pipe, "chat.sse"),
     "chat from a loopback URL": partial(url, "chat.sse"),
-    "`feed`, dicts": partial(door, "feed_dicts", "chat@0,2.jsonl"),
-    "`feed`, JSON strings": partial(door, "feed_strings", "chat@0,2.jsonl"),
+    "`feed`, dicts": partial(interface, "feed_dicts", "chat@0,2.jsonl"),
+    "`feed`, JSON strings": partial(interface, "feed_strings", "chat@0,2.jsonl"),
     "like adapter captures": partial(file, "adapter.sse"),
     "like graph captures": partial(file, "nodes.sse"),
     "a snapshot after each of 700 turns": partial(file, "long-thread.sse"),
@@ -117,10 +117,10 @@ BESIDE_CHAT: dict[str, Case] = {
 }
 ALONE: dict[str, tuple[Case, str]] = {
     "10 MB state, 20,000 patches": (partial(file, "big-state.sse"), "s"),
-    "9 MB event in 1 KB pieces": (partial(door, "small_pieces", "big-event.sse"), "s"),
+    "9 MB event in 1 KB pieces": (partial(interface, "small_pieces", "big-event.sse"), "s"),
     "`shrink`, 100,000 events": (shrink, "s"),
-    "middleware, added to each event": (partial(door, "middleware", "chat@0,2.sse"), "µs"),
-    "proxy, 200 streams at once": (partial(door, "through_proxy", "small.sse"), "s wall"),
+    "middleware, added to each event": (partial(interface, "middleware", "chat@0,2.sse"), "µs"),
+    "proxy, 200 streams at once": (partial(interface, "through_proxy", "small.sse"), "s wall"),
 }
 
 

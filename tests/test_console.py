@@ -12,7 +12,7 @@ from app import create_app
 from support.servers import COMMAND, cli
 from support.streams import in_run
 
-from agui_check.live.server import serve
+from agui_check.net.server import serve
 from agui_check.rules.examples import text
 
 ERROR = in_run(text("END", "数据"))

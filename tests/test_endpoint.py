@@ -8,9 +8,9 @@ from support.servers import COMMAND, cli, free_port, greet, serving
 from support.streams import ROUTINE, sse
 
 from agui_check import CheckError, acheck_endpoint, check_endpoint
-from agui_check.credentials import public_url, secrets_in
+from agui_check.base.credentials import public_url, secrets_in
+from agui_check.base.untrusted import Scrubber
 from agui_check.rules.examples import FAILED, event, finished, started, text
-from agui_check.untrusted import Scrubber
 
 TOKEN = "sk-live-0123456789abcdefghijklmnopqrstuvwxyz-0123456789abcdefghijklmnopqrstuvwxyz"
 

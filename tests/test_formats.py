@@ -14,7 +14,7 @@ from support.hostile import HOSTILE, hostile_stream
 from support.servers import cli
 from support.streams import in_run
 
-from agui_check.live.server import serve
+from agui_check.net.server import serve
 from agui_check.rules.examples import call, message, text
 
 ROOT = Path(__file__).parent.parent

@@ -9,8 +9,10 @@ from support.mutations import mutant
 from support.servers import cli
 from support.streams import in_run, sse
 
-from agui_check import CheckError, check, checker, limits
-from agui_check.options import Options
+from agui_check import CheckError, check
+from agui_check.base import limits
+from agui_check.config.options import Options
+from agui_check.engine import checker
 from agui_check.protocol import patch
 from agui_check.recordings import chunks
 from agui_check.recordings.files import check_recording

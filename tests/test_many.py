@@ -7,9 +7,10 @@ from support.mutations import mutant
 from support.servers import cli
 from support.streams import sse
 
-from agui_check import Failure, check_many, many
+from agui_check import Failure, check_many
 from agui_check.cli.files import check_files
-from agui_check.options import Options
+from agui_check.config.options import Options
+from agui_check.recordings import many_files
 
 
 @pytest.fixture
@@ -60,9 +61,11 @@ def test_a_lost_worker_is_a_failure_and_not_a_pass(paths):
 
 
 def failing_on(name, fail, monkeypatch):
-    check_file = many.check_file
+    check_file = many_files.check_file
     monkeypatch.setattr(
-        many, "check_file", lambda path, *rest: fail() if name in path else check_file(path, *rest)
+        many_files,
+        "check_file",
+        lambda path, *rest: fail() if name in path else check_file(path, *rest),
     )
 
 

@@ -8,7 +8,7 @@ from app import create_app
 from support.frameworks import EXAMPLES, sealed_environment
 from support.servers import free_port
 
-from agui_check.live.probing.suite import PLANS
+from agui_check.backend_suite.suite import PLANS
 
 NOTE = {"name": "note", "description": "Show a note"}
 

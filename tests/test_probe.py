@@ -9,12 +9,12 @@ from app import create_app
 from support.servers import cli, greet, serving
 
 from agui_check import CheckError, probe
-from agui_check.live.model import scripted_model
-from agui_check.live.probing.suite import PLANS
-from agui_check.live.script import Call, Reply
-from agui_check.live.server import serve
+from agui_check.backend_suite.suite import PLANS
+from agui_check.net.server import serve
 from agui_check.rules import RULES
 from agui_check.rules.examples import FAILED, finished, interrupted, started
+from agui_check.scripted_model.replies import Call, Reply
+from agui_check.scripted_model.server import scripted_model
 
 TOOL_TURNS = {"frontend-tool", "frontend-tool-empty", "frontend-tool-error"}
 # The scenarios in which each switch shows.

@@ -15,7 +15,7 @@ from support.servers import COMMAND, cli, free_port, greet, serving
 from support.streams import sse
 from support.witness import FOLDER
 
-from agui_check.live.server import serve
+from agui_check.net.server import serve
 from agui_check.rules.examples import finished, interrupted, message, request, started, text
 
 REQUEST = request(protocolVersion="1.0")

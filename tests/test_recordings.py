@@ -11,7 +11,7 @@ from support.servers import COMMAND, cli, greet, serving
 from support.streams import findings, in_run
 
 from agui_check import CheckError, check
-from agui_check.live.server import serve
+from agui_check.net.server import serve
 from agui_check.rules.examples import FAILED, finished, request, started, text
 
 BODY = in_run('data: {"type":"TEXT_MESSAGE_END","messageId":"é🙂"}\n\n').decode()

@@ -7,11 +7,11 @@ from support.servers import cli
 from support.streams import in_run, sse
 
 from agui_check import check
-from agui_check.options import Options
+from agui_check.config.options import Options
 from agui_check.rules.examples import call, event, message, request, result, text
 from agui_check.shrinking.redact import Redaction
+from agui_check.shrinking.reproduction import Specimen
 from agui_check.shrinking.search import Search
-from agui_check.shrinking.specimen import Specimen
 
 NOISE = [step for n in range(20) for step in message(f"n{n}")]
 

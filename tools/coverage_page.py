@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from agui_check.rules.model import SPEC
+from agui_check.rules.rule import SPEC
 
 DATA = Path(__file__).resolve().parent.parent / "docs" / "coverage.json"
 

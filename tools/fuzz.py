@@ -15,16 +15,16 @@ with atheris.instrument_imports(include=["agui_check"]):
     from support.conversations import conversation
     from support.streams import body_of, sse
 
+    import agui_check.engine.view_recorder
     import agui_check.protocol.request
     import agui_check.recordings.har_reader
-    import agui_check.views.recorder
     import agui_check.wire.protobuf  # noqa: F401 (imported late otherwise, so not instrumented)
     from agui_check import Checker, CheckError
-    from agui_check.options import Options
+    from agui_check.config.options import Options
     from agui_check.recordings.files import check_recording
     from agui_check.report import github, html, junit, sarif
     from agui_check.report import json as json_report
-    from agui_check.result import Outcome
+    from agui_check.results.report import Outcome
     from agui_check.rules import RULES
 
 ROOT = Path(__file__).parent.parent

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from agui_check.api import acheck, assert_conforms, check
-    from agui_check.checker import Checker
-    from agui_check.errors import CheckError
-    from agui_check.live.middleware import CheckMiddleware
-    from agui_check.live.probing.suite import aprobe, probe
-    from agui_check.live.script import Call, Reply
-    from agui_check.live.single import acheck_endpoint, check_endpoint
-    from agui_check.many import check_many
-    from agui_check.result import Diagnostic, Failure, Report
+    from agui_check.backend_suite.suite import aprobe, probe
+    from agui_check.base.errors import CheckError
+    from agui_check.driver.endpoint_check import acheck_endpoint, check_endpoint
+    from agui_check.engine.checker import Checker
+    from agui_check.monitor.middleware import CheckMiddleware
+    from agui_check.recordings.many_files import check_many
+    from agui_check.results.report import Diagnostic, Failure, Report
+    from agui_check.scripted_model.replies import Call, Reply
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,22 +36,22 @@ __all__ = [
 
 # Names load on first use, so that nobody pays for HTTP, or pytest for anything, up front.
 _HOMES = {
-    "Call": "live.script",
-    "Reply": "live.script",
-    "CheckMiddleware": "live.middleware",
-    "CheckError": "errors",
-    "Checker": "checker",
-    "Failure": "result",
-    "check_many": "many",
-    "Diagnostic": "result",
-    "Report": "result",
+    "Call": "scripted_model.replies",
+    "Reply": "scripted_model.replies",
+    "CheckMiddleware": "monitor.middleware",
+    "CheckError": "base.errors",
+    "Checker": "engine.checker",
+    "Failure": "results.report",
+    "check_many": "recordings.many_files",
+    "Diagnostic": "results.report",
+    "Report": "results.report",
     "acheck": "api",
-    "acheck_endpoint": "live.single",
-    "aprobe": "live.probing.suite",
-    "probe": "live.probing.suite",
+    "acheck_endpoint": "driver.endpoint_check",
+    "aprobe": "backend_suite.suite",
+    "probe": "backend_suite.suite",
     "assert_conforms": "api",
     "check": "api",
-    "check_endpoint": "live.single",
+    "check_endpoint": "driver.endpoint_check",
 }
 
 

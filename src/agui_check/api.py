@@ -5,21 +5,21 @@ from codecs import BOM_UTF8
 from collections.abc import AsyncIterable, Iterable, Mapping
 from typing import Any, Literal
 
-from agui_check.checker import Checker
-from agui_check.errors import CheckError
-from agui_check.options import configure
+from agui_check.base.errors import CheckError
+from agui_check.base.jsontext import is_json
+from agui_check.base.untrusted import clip
+from agui_check.config.options import configure
+from agui_check.engine.checker import Checker
 from agui_check.protocol.response import ResponseHead
 from agui_check.recordings.files import check_file
-from agui_check.result import Report
-from agui_check.schema.jsontext import is_json
-from agui_check.untrusted import clip
+from agui_check.results.report import Report
 from agui_check.wire.sniff import SSE_STARTS
 
 
 def check(source: Any, request: object = None, **settings: Any) -> Report:
     """Check a `Path`, a body as `str` or `bytes`, a response object, or an iterable of events."""
     if isinstance(source, AsyncIterable) and not isinstance(source, Iterable):
-        from agui_check.live.blocking import in_async_code, run_blocking
+        from agui_check.base.blocking import in_async_code, run_blocking
 
         if in_async_code():  # the source may be waiting on the very loop that this would block
             raise CheckError("in async code, check an async source with `await acheck(source)`")

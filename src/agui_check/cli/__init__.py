@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from agui_check.base.errors import describe_error
 from agui_check.cli.console import complain
-from agui_check.errors import describe_error
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

@@ -4,7 +4,7 @@ import click
 
 from agui_check.cli.console import emit
 from agui_check.cli.params import complete_rule
-from agui_check.options import rule_named
+from agui_check.config.options import rule_named
 from agui_check.report import catalog, json
 
 

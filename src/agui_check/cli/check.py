@@ -12,13 +12,13 @@ from typing import Any, cast
 import click
 
 from agui_check import __version__
+from agui_check.base.errors import CheckError
 from agui_check.cli import params as shared
 from agui_check.cli.files import check_files, files_in
 from agui_check.cli.output import Output
-from agui_check.errors import CheckError
-from agui_check.options import Options
+from agui_check.config.options import Options
 from agui_check.recordings.files import check_recording
-from agui_check.result import Failure, Report
+from agui_check.results.report import Failure, Report
 
 _EPILOG = """\b
 Other commands, each with its own --help:
@@ -122,7 +122,7 @@ def _is_url(target: str) -> bool:
 
 
 def _public_name(target: str) -> str:
-    from agui_check.credentials import public_url
+    from agui_check.base.credentials import public_url
 
     return "stdin" if target == "-" else public_url(target) if ":" in target else target
 
@@ -135,9 +135,9 @@ def _check_url(
     params: shared.Params,
     output: Output,
 ) -> Report:
-    from agui_check.live.blocking import run_blocking
-    from agui_check.live.endpoint import connect
-    from agui_check.live.single import check_once
+    from agui_check.base.blocking import run_blocking
+    from agui_check.driver.endpoint_check import check_once
+    from agui_check.net.endpoint import connect
 
     async def run() -> Report:
         async with connect(url, **connection) as endpoint:

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import TextIO
 
-from agui_check.untrusted import printable
+from agui_check.base.untrusted import printable
 
 
 def wants_color(*, disabled: bool) -> bool:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from agui_check.atomic import is_device
-from agui_check.errors import OptionError
+from agui_check.base.atomic import is_device
+from agui_check.base.errors import OptionError
 from agui_check.recordings.folders import is_recording
 
 

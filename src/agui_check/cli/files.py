@@ -6,12 +6,12 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+from agui_check.base.wording import plural
 from agui_check.cli.console import inform
 from agui_check.cli.progress import ProgressBar
-from agui_check.many import Lost, results_of
-from agui_check.options import Options
-from agui_check.report.words import plural
-from agui_check.result import Failure, Report
+from agui_check.config.options import Options
+from agui_check.recordings.many_files import Lost, results_of
+from agui_check.results.report import Failure, Report
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -6,17 +6,17 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from agui_check.atomic import write_whole
+from agui_check.base.atomic import write_whole
+from agui_check.base.errors import CheckError, OptionError
+from agui_check.base.untrusted import printable
 from agui_check.cli import destinations
 from agui_check.cli.console import complain, emit, wants_color
 from agui_check.cli.params import Invocation
-from agui_check.errors import CheckError, OptionError
 from agui_check.report.text import TextRenderer
-from agui_check.result import Diagnostic, Failure, Outcome, Report
-from agui_check.untrusted import printable
+from agui_check.results.report import Diagnostic, Failure, Outcome, Report
 
 if TYPE_CHECKING:
-    from agui_check.exchange import Exchange
+    from agui_check.exchange.record import Exchange
 
 _PRINTED_FORMATS = "json", "sarif", "junit"
 
@@ -106,7 +106,7 @@ class Output:
         return 2 if outcome.failures else int(not outcome.ok)
 
     def _settle_baseline(self, path: str) -> list[str]:
-        from agui_check import baseline
+        from agui_check.report import baseline
 
         entries, kinds = self._call.baseline, baseline.occurring(self._outcome.reports)
         if self._outcome.failures:

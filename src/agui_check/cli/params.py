@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import click
 
-from agui_check.errors import CheckError, OptionError
-from agui_check.limits import TIMEOUT_SECONDS
-from agui_check.options import THRESHOLDS, Options, configure
-from agui_check.project import find_project
+from agui_check.base.errors import CheckError, OptionError
+from agui_check.base.limits import TIMEOUT_SECONDS
+from agui_check.base.untrusted import quote
+from agui_check.config.options import THRESHOLDS, Options, configure
+from agui_check.config.project import find_project
 from agui_check.rules import RULES
-from agui_check.rules.model import EDITIONS
-from agui_check.untrusted import quote
+from agui_check.rules.rule import EDITIONS
 
 F = TypeVar("F", bound=Callable[..., Any])
 Params = dict[str, Any]
@@ -138,7 +138,7 @@ class Invocation:
             raise OptionError("--update-baseline needs --baseline FILE")
         if not path or (updating and not os.path.exists(path)):
             return {}
-        from agui_check.baseline import read
+        from agui_check.config.baseline import read
 
         return read(path)
 

@@ -5,19 +5,19 @@ from typing import Any
 
 import click
 
+from agui_check.backend_suite.runner import Plan
+from agui_check.backend_suite.suite import Suite, select
+from agui_check.base.blocking import run_blocking
+from agui_check.base.credentials import public_url
+from agui_check.base.errors import CheckError
 from agui_check.cli import params as shared
 from agui_check.cli.console import emit
 from agui_check.cli.output import Output
 from agui_check.cli.progress import ProgressBar
-from agui_check.credentials import public_url
-from agui_check.errors import CheckError
-from agui_check.live.blocking import run_blocking
-from agui_check.live.endpoint import connect
-from agui_check.live.model import ScriptedModel, scripted_model
-from agui_check.live.probing.suite import Suite, select
-from agui_check.live.probing.trial import Plan
+from agui_check.net.endpoint import connect
 from agui_check.report import json
-from agui_check.result import Report
+from agui_check.results.report import Report
+from agui_check.scripted_model.server import ScriptedModel, scripted_model
 
 
 @click.command()

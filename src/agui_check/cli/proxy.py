@@ -7,20 +7,20 @@ from typing import Any
 
 import click
 
+from agui_check.base.credentials import public_url, secrets_in
+from agui_check.base.errors import CheckError
+from agui_check.base.untrusted import Scrubber
+from agui_check.base.wording import plural
 from agui_check.cli import params as shared
 from agui_check.cli.console import inform
 from agui_check.cli.output import Output
-from agui_check.credentials import public_url, secrets_in
-from agui_check.errors import CheckError
-from agui_check.exchange import Exchange
-from agui_check.live.middleware import CheckMiddleware
-from agui_check.live.proxy import ReverseProxy
-from agui_check.live.server import serve
-from agui_check.merging import Merger, labelled
-from agui_check.options import Options, keeping_out
-from agui_check.report.words import plural
-from agui_check.result import Diagnostic, Report
-from agui_check.untrusted import Scrubber
+from agui_check.config.options import Options, keeping_out
+from agui_check.exchange.record import Exchange
+from agui_check.monitor.middleware import CheckMiddleware
+from agui_check.monitor.proxy import ReverseProxy
+from agui_check.net.server import serve
+from agui_check.results.merging import Merger, labelled
+from agui_check.results.report import Diagnostic, Report
 
 
 class _Session(CheckMiddleware):

@@ -7,22 +7,22 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from agui_check.atomic import write_whole
+from agui_check.base.atomic import write_whole
+from agui_check.base.errors import CheckError
+from agui_check.base.untrusted import printable
+from agui_check.base.wording import plural
 from agui_check.cli import destinations
 from agui_check.cli import params as shared
 from agui_check.cli.console import emit, inform
-from agui_check.errors import CheckError
-from agui_check.options import configure, rule_named
-from agui_check.project import find_project
+from agui_check.config.options import configure, rule_named
+from agui_check.config.project import find_project
 from agui_check.recordings.chunks import open_chunks, read_whole
 from agui_check.recordings.curl import STATUS_LINE, read_head
 from agui_check.recordings.files import HAR_START, suffix_of
 from agui_check.recordings.har_reader import exchanges_in
-from agui_check.report.words import plural
 from agui_check.shrinking.redact import Redaction
+from agui_check.shrinking.reproduction import Specimen
 from agui_check.shrinking.search import Search
-from agui_check.shrinking.specimen import Specimen
-from agui_check.untrusted import printable
 
 
 @click.command()

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct
 
-from agui_check.cursor import Place
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import (
     Context,
     Handlers,
@@ -14,11 +14,11 @@ from agui_check.protocol.context import (
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.messages import kind_of, report_clash
 from agui_check.protocol.replica import Replica, describe_failure
+from agui_check.results.cursor import Place
 from agui_check.rules import state, subagent
-from agui_check.rules.model import Client, silent, warns
+from agui_check.rules.rule import Client, silent, warns
 from agui_check.schema import events
 from agui_check.schema.values import Tag
-from agui_check.untrusted import quote
 
 
 class Activity(Struct):

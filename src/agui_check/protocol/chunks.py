@@ -4,13 +4,13 @@ from typing import Any
 
 from msgspec import UNSET
 
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context
 from agui_check.protocol.families import CALL, TEXT, Traits
 from agui_check.protocol.items import Item, Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.rules import chunk
 from agui_check.schema.events import type_of
-from agui_check.untrusted import quote
 
 
 class Chunks:

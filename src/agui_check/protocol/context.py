@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import UNSET, Struct
 
-from agui_check.cursor import Cursor, Place
-from agui_check.findings import Findings
+from agui_check.base.untrusted import quote
+from agui_check.results.cursor import Cursor, Place
+from agui_check.results.findings import Findings
 from agui_check.schema.events import Event
 from agui_check.schema.values import Absent, Tag
-from agui_check.untrusted import quote
 
 # A handler returns the streamed item that its event belongs to, if there is one.
 Handlers = dict[type[Event], Callable[[Any], Any]]

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from agui_check.rules import reasoning, text, toolcall
-from agui_check.rules.model import Rule
+from agui_check.rules.rule import Rule
 from agui_check.schema import events
 from agui_check.schema.events import Event
 

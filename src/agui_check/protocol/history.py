@@ -4,12 +4,13 @@ from itertools import islice
 
 from msgspec import UNSET
 
-from agui_check.cursor import Place
+from agui_check.base.untrusted import quote
 from agui_check.protocol.activities import Activities
 from agui_check.protocol.context import Context, HeldCall, HeldMessage
 from agui_check.protocol.items import Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.toolcalls import ToolCalls
+from agui_check.results.cursor import Place
 from agui_check.rules import state, text, toolcall
 from agui_check.schema import events
 from agui_check.schema.events import type_of
@@ -22,7 +23,6 @@ from agui_check.schema.messages import (
     ToolMessage,
 )
 from agui_check.schema.values import Tag
-from agui_check.untrusted import quote
 
 _CLIENT_ONLY_ROLES = frozenset({"activity", "reasoning"})
 _ROLES = {kind: type_of(kind) for kind in Message.__args__}

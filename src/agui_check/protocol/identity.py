@@ -4,14 +4,14 @@ import re
 
 from msgspec import UNSET
 
-from agui_check.cursor import Place
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context
+from agui_check.results.cursor import Place
 from agui_check.rules import lifecycle
-from agui_check.rules.model import Edition
+from agui_check.rules.rule import Edition
 from agui_check.schema.events import RunFinished, RunStarted
 from agui_check.schema.messages import RunAgentInput
 from agui_check.schema.values import LOST_ID
-from agui_check.untrusted import quote
 
 VERSION = re.compile(r"0*(\d{1,9})\.0*(\d{1,9})", re.ASCII)
 

@@ -9,15 +9,15 @@ from typing import Any
 
 from msgspec import UNSET, Struct
 
-from agui_check.cursor import Place
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, Handlers, describe_wrong_owner
 from agui_check.protocol.families import Family, Traits
 from agui_check.protocol.lanes import Lanes
+from agui_check.results.cursor import Place
 from agui_check.rules import chunk, subagent, transport
-from agui_check.rules.model import Client, Rule
+from agui_check.rules.rule import Client, Rule
 from agui_check.schema.events import Event, type_of
 from agui_check.schema.values import Tag
-from agui_check.untrusted import quote
 
 _LONE_SURROGATE = "[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]"
 

@@ -2,12 +2,12 @@
 
 from msgspec import UNSET
 
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, HeldMessage, name_owner
 from agui_check.protocol.families import TEXT
 from agui_check.protocol.items import Item, Subject
 from agui_check.rules import text
-from agui_check.rules.model import warns
-from agui_check.untrusted import quote
+from agui_check.rules.rule import warns
 
 _KINDS = {"reasoning": "a reasoning message", "tool": "a tool result", "activity": "an activity"}
 

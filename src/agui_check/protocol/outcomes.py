@@ -2,11 +2,11 @@
 
 from msgspec import UNSET
 
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context
 from agui_check.protocol.toolcalls import ToolCalls
 from agui_check.rules import lifecycle, toolcall
 from agui_check.schema import events
-from agui_check.untrusted import quote
 
 
 def _listing(ids: list[str]) -> str:

@@ -2,14 +2,14 @@
 
 import re
 
-from agui_check.cursor import Place
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, Handlers
 from agui_check.protocol.lanes import Lanes
+from agui_check.results.cursor import Place
 from agui_check.rules import hygiene
 from agui_check.schema import events
 from agui_check.schema.events import STANDARD_TYPES, spelled_type
 from agui_check.schema.values import Peek
-from agui_check.untrusted import quote
 
 _STAND_INS = STANDARD_TYPES - {"RAW", "CUSTOM"}
 _MOST_NAMES = 10_000

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agui_check.errors import LimitError
-from agui_check.limits import COPIED_VALUES, COPIED_VALUES_IN_ALL
+from agui_check.base.errors import LimitError
+from agui_check.base.limits import COPIED_VALUES, COPIED_VALUES_IN_ALL
+from agui_check.base.untrusted import quote
 from agui_check.schema.values import (
     Add,
     Copy,
@@ -15,7 +16,6 @@ from agui_check.schema.values import (
     Test,
     pointer_token,
 )
-from agui_check.untrusted import quote
 
 Path = list[str]
 

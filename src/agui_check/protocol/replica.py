@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Raw
 
+from agui_check.base.jsontext import loads
+from agui_check.base.untrusted import quote
 from agui_check.protocol.patch import Patchable, PatchError, Path, parse_pointer
-from agui_check.schema.jsontext import loads
 from agui_check.schema.values import Move, Operation, Test
-from agui_check.untrusted import quote
 
 # An index, or a key that looks like a generated id.
 _GENERATED = re.compile(

@@ -6,14 +6,16 @@ from typing import Any
 
 from msgspec import UNSET
 
-from agui_check.errors import CheckError
-from agui_check.findings import NOWHERE, Findings
+from agui_check.base import jsontext
+from agui_check.base.errors import CheckError
+from agui_check.base.objects import to_frame
+from agui_check.base.untrusted import quote
 from agui_check.protocol.identity import VERSION
 from agui_check.protocol.memory import ThreadMemory
+from agui_check.results.findings import NOWHERE, Findings
 from agui_check.rules import lifecycle, payload
 from agui_check.rules import request as rules
-from agui_check.rules.model import Edition
-from agui_check.schema import jsontext
+from agui_check.rules.rule import Edition
 from agui_check.schema.explain import explain_request
 from agui_check.schema.faults import Fault
 from agui_check.schema.hints import describe
@@ -25,8 +27,6 @@ from agui_check.schema.messages import (
     ToolCall,
     ToolMessage,
 )
-from agui_check.schema.objects import to_frame
-from agui_check.untrusted import quote
 
 
 def parse_request(request: object) -> dict[str, Any]:

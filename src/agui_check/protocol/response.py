@@ -4,11 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agui_check.findings import NOWHERE, Findings
+from agui_check.base.untrusted import quote
 from agui_check.protocol.runs import Phase
+from agui_check.results.findings import NOWHERE, Findings
 from agui_check.rules import transport
-from agui_check.rules.model import ABORTS, Client, Severity, silent
-from agui_check.untrusted import quote
+from agui_check.rules.rule import ABORTS, Client, Severity, silent
 from agui_check.wire.frames import Format
 
 SSE_TYPE = "text/event-stream"

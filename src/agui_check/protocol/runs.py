@@ -5,19 +5,19 @@ from typing import Any, Literal
 
 from msgspec import UNSET
 
-from agui_check.cursor import Place
-from agui_check.protocol.contents import RunContents
+from agui_check.base.untrusted import clip
 from agui_check.protocol.context import Context, Handlers
 from agui_check.protocol.identity import Identity
 from agui_check.protocol.items import Item
+from agui_check.protocol.machines import RunContents
 from agui_check.protocol.outcomes import check_usage
-from agui_check.result import MOST_RUN_ERRORS
+from agui_check.results.cursor import Place
+from agui_check.results.report import MOST_RUN_ERRORS
 from agui_check.rules import lifecycle
-from agui_check.rules.model import Edition, Rule, silent
+from agui_check.rules.rule import Edition, Rule, silent
 from agui_check.schema import events
 from agui_check.schema.events import Event, type_of
 from agui_check.schema.messages import RunAgentInput
-from agui_check.untrusted import clip
 
 Phase = Literal["before", "open", "finished", "failed"]
 # It is told each event that a client would act on, and the item that the event belongs to.

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from agui_check.cursor import Place
 from agui_check.protocol.context import Context, Handlers
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.replica import Replica, describe_failure
+from agui_check.results.cursor import Place
 from agui_check.rules import state
 from agui_check.schema import events
 from agui_check.schema.values import Add, Replace

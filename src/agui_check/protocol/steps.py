@@ -1,13 +1,13 @@
 """Steps, which are matched by name and kept apart by owner."""
 
-from agui_check.cursor import Place
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, Handlers, name_owner
 from agui_check.protocol.lanes import Lanes
+from agui_check.results.cursor import Place
 from agui_check.rules import lifecycle
-from agui_check.rules.model import Client
+from agui_check.rules.rule import Client
 from agui_check.schema import events
 from agui_check.schema.values import Tag
-from agui_check.untrusted import quote
 
 
 class Steps:

@@ -2,13 +2,13 @@
 
 from msgspec import UNSET
 
-from agui_check.cursor import Place
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context
+from agui_check.results.cursor import Place
 from agui_check.rules import lifecycle, subagent
-from agui_check.rules.model import Client
+from agui_check.rules.rule import Client
 from agui_check.schema import events
 from agui_check.schema.values import Tag
-from agui_check.untrusted import quote
 
 
 class Subagents:

@@ -2,17 +2,17 @@
 
 from msgspec import UNSET
 
-from agui_check.cursor import Place
+from agui_check.base.jsontext import diagnose, is_json, loads
+from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, HeldCall, HeldMessage, name_owner
 from agui_check.protocol.families import CALL
 from agui_check.protocol.items import Item, Subject, Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.messages import kind_of, report_clash, report_restreamed
+from agui_check.results.cursor import Place
 from agui_check.rules import subagent, toolcall
-from agui_check.rules.model import silent
+from agui_check.rules.rule import silent
 from agui_check.schema import events
-from agui_check.schema.jsontext import diagnose, is_json, loads
-from agui_check.untrusted import quote
 
 _MERGES = silent("the two calls merge into one")
 

@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 
-from agui_check.errors import CheckError, LimitError
-from agui_check.limits import BLOCK_BYTES, GZIP_BYTES, GZIP_RATIO, WHOLE_FILE_BYTES
+from agui_check.base.errors import CheckError, LimitError
+from agui_check.base.limits import BLOCK_BYTES, GZIP_BYTES, GZIP_RATIO, WHOLE_FILE_BYTES
 
 SNIFFED_BYTES = 32  # fewer than any event has, so a pipe never waits for them
 

@@ -2,11 +2,11 @@
 
 import re
 
-from agui_check.errors import CheckError
-from agui_check.exchange import ERROR_BODY_BYTES, Exchange
+from agui_check.base.errors import CheckError
+from agui_check.base.untrusted import printable
+from agui_check.exchange.record import ERROR_BODY_BYTES, Exchange
 from agui_check.protocol.response import ResponseHead
 from agui_check.recordings.chunks import SNIFFED_BYTES, Chunks
-from agui_check.untrusted import printable
 
 STATUS_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*HTTP/[\d.]+ (\d{3})")
 

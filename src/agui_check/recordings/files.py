@@ -2,18 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable
 from io import BufferedIOBase
 
-from agui_check.checker import Checker
-from agui_check.errors import CheckError
-from agui_check.options import Options
+from agui_check.base.errors import CheckError
+from agui_check.config.options import Options
+from agui_check.engine.checker import Checker
 from agui_check.recordings.chunks import SNIFFED_BYTES, OnBytes, open_chunks
 from agui_check.recordings.curl import STATUS_LINE, read_head
-from agui_check.result import Diagnostic, Report
+from agui_check.results.report import OnFindings, Report
 from agui_check.wire.frames import Format
-
-OnFindings = Callable[[list[Diagnostic]], None]
 
 HAR_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"log"\s*:')
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-from agui_check.errors import CheckError
+from agui_check.base.errors import CheckError
 from agui_check.recordings.chunks import open_chunks
 from agui_check.recordings.files import HAR_START, suffix_of
 

@@ -9,18 +9,18 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from agui_check.credentials import public_url, secrets_in, sensitive_values
-from agui_check.errors import CheckError
-from agui_check.exchange import Exchange
-from agui_check.merging import Merger, labelled, report_of
-from agui_check.options import Options, configure, keeping_out
+from agui_check.base.credentials import public_url, secrets_in, sensitive_values
+from agui_check.base.errors import CheckError
+from agui_check.base.jsontext import loads
+from agui_check.base.untrusted import Scrubber, printable
+from agui_check.config.options import Options, configure, keeping_out
+from agui_check.exchange.record import Exchange
+from agui_check.exchange.traffic import Threads, is_agui, request_in
 from agui_check.protocol.response import Ending
 from agui_check.recordings import har
 from agui_check.recordings.chunks import Chunks, read_whole
-from agui_check.result import Report
-from agui_check.schema.jsontext import loads
-from agui_check.traffic import Threads, is_agui, request_in
-from agui_check.untrusted import Scrubber, printable
+from agui_check.results.merging import Merger, labelled, report_of
+from agui_check.results.report import Report
 
 # Inside a JSON string its quotes would be escaped, so this finds each entry's own.
 _RESPONSE_KEY = re.compile(rb'"response"\s*:\s*\{')

@@ -7,11 +7,11 @@ from datetime import datetime, timezone
 from itertools import filterfalse
 from typing import Any
 
-from agui_check.credentials import Headers, is_harmless
-from agui_check.exchange import Exchange
+from agui_check.base.credentials import Headers, is_harmless
+from agui_check.base.untrusted import Scrubber
+from agui_check.exchange.record import Exchange
 from agui_check.recordings import har
 from agui_check.report.json import TOOL, dumps
-from agui_check.untrusted import Scrubber
 
 # Blanking a small number, or a word such as "assistant", would change what a stream means.
 _COMMONPLACE = re.compile(r"\d{1,5}|[a-z]{1,9}")

@@ -7,7 +7,7 @@ from typing import Any
 
 from agui_check.rules import RULES
 from agui_check.rules.examples import Example, Step
-from agui_check.rules.model import EDITIONS, Rule
+from agui_check.rules.rule import EDITIONS, Rule
 
 _GROUPS = {
     "lifecycle": "Runs and steps",

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 
-from agui_check.options import LEVELS
+from agui_check.base.untrusted import printable
+from agui_check.base.wording import plural
+from agui_check.config.options import LEVELS
 from agui_check.report.text import SHOWN_OF_A_RULE
-from agui_check.report.words import plural, position, relative_path, tally
-from agui_check.result import Outcome, Report
+from agui_check.report.words import position, relative_path, tally
+from agui_check.results.report import Outcome, Report
 from agui_check.rules import RULES
-from agui_check.untrusted import printable
 
 _COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
 _MOST_TARGETS = 50

@@ -11,12 +11,12 @@ from jinja2 import Environment, StrictUndefined
 from msgspec import Struct
 
 from agui_check import __version__
-from agui_check.options import LEVELS
-from agui_check.report.words import plural, position, tally
-from agui_check.result import Diagnostic, Outcome, Report, Summary
+from agui_check.base.wording import plural
+from agui_check.config.options import LEVELS
+from agui_check.report.words import position, tally
+from agui_check.results.report import Diagnostic, Outcome, Report, Summary
+from agui_check.results.view import FINDINGS_OF_A_RULE, Bar, ShownEvent, View
 from agui_check.rules import RULES
-from agui_check.views.model import Bar, ShownEvent, View
-from agui_check.views.recorder import FINDINGS_OF_A_RULE
 
 _LARGEST_PAGE = 4_500_000
 _MOST_VIEWS = 64

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from agui_check import __version__
-from agui_check.result import Outcome, Report
+from agui_check.results.report import Outcome, Report
 
 TOOL = {"name": "agui-check", "version": __version__}
 

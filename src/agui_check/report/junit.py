@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from agui_check.report.text import TextRenderer
 from agui_check.report.words import position
-from agui_check.result import Diagnostic, Outcome, Report
+from agui_check.results.report import Diagnostic, Outcome, Report
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 from agui_check.report.json import TOOL, dumps
 from agui_check.report.words import position, relative_path
-from agui_check.result import Outcome, Report
+from agui_check.results.report import Outcome, Report
 from agui_check.rules import RULES
-from agui_check.rules.model import Rule
+from agui_check.rules.rule import Rule
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note", "off": "none"}
 

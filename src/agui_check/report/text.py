@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from agui_check.report.words import plural, position, tally
-from agui_check.result import END_OF_STREAM, Diagnostic, Report, Scenario, Skipped, Summary
+from agui_check.base.untrusted import clip
+from agui_check.base.wording import plural
+from agui_check.report.words import position, tally
+from agui_check.results.report import END_OF_STREAM, Diagnostic, Report, Scenario, Skipped, Summary
 from agui_check.rules import RULES
-from agui_check.untrusted import clip
 
 SHOWN_OF_A_RULE = 3
 

@@ -2,11 +2,8 @@
 
 import os
 
-from agui_check.result import END_OF_STREAM, Diagnostic, Summary
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+from agui_check.base.wording import plural
+from agui_check.results.report import END_OF_STREAM, Diagnostic, Summary
 
 
 def tally(summary: Summary) -> str:

@@ -14,7 +14,7 @@ from agui_check.rules import (
     toolcall,
     transport,
 )
-from agui_check.rules.model import Rule
+from agui_check.rules.rule import Rule
 
 _FAMILIES = (
     lifecycle,

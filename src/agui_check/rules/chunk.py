@@ -1,7 +1,7 @@
 """AGUI7xx: the chunked form of messages and tool calls."""
 
 from agui_check.rules.examples import event, run, text
-from agui_check.rules.model import ABORTS, Rule
+from agui_check.rules.rule import ABORTS, Rule
 
 _FIRST = text("CHUNK", delta="Hel")
 _NEXT = event("TEXT_MESSAGE_CHUNK", delta="lo")

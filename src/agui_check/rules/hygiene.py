@@ -1,7 +1,7 @@
 """AGUI9xx: RAW, CUSTOM and conventions."""
 
 from agui_check.rules.examples import HELLO, Example, event, finished, message, run, started, stream
-from agui_check.rules.model import UNAFFECTED, Rule, silent
+from agui_check.rules.rule import UNAFFECTED, Rule, silent
 
 _RAW = event("RAW", event={"kind": "token", "text": "Hello"})
 _RAW_BESIDE = run(_RAW, *message())

@@ -13,7 +13,7 @@ from agui_check.rules.examples import (
     started,
     stream,
 )
-from agui_check.rules.model import ABORTS, UNAFFECTED, Rule, silent, warns
+from agui_check.rules.rule import ABORTS, UNAFFECTED, Rule, silent, warns
 
 _STEP_STARTED = event("STEP_STARTED", stepName="plan")
 _STEP_FINISHED = event("STEP_FINISHED", stepName="plan")

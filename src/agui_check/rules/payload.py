@@ -1,7 +1,7 @@
 """AGUI5xx, the part about one event: its JSON and its schema."""
 
 from agui_check.rules.examples import HELLO, event, finished, message, run, started, stream, text
-from agui_check.rules.model import ABORTS, Rule, warns
+from agui_check.rules.rule import ABORTS, Rule, warns
 
 NOT_JSON = Rule(
     "AGUI502",

@@ -1,7 +1,7 @@
 """AGUI80x and AGUI82x: what only shows when `agui-check probe` provokes it."""
 
 from agui_check.rules.examples import Example
-from agui_check.rules.model import Client, Rule, silent
+from agui_check.rules.rule import Client, Rule, silent
 
 _VERSIONS = "basic/versioning#version-negotiation"
 _REFUSED = Client("aborts", "aborts with the HTTP error, or reports the RUN_ERROR")

@@ -1,7 +1,7 @@
 """AGUI4xx: reasoning spans, messages and encrypted values."""
 
 from agui_check.rules.examples import event, run
-from agui_check.rules.model import ABORTS, Rule, silent
+from agui_check.rules.rule import ABORTS, Rule, silent
 
 _MESSAGES = "events/reasoning#reasoning-messages"
 _OPEN_SPAN = event("REASONING_START", messageId="s1")

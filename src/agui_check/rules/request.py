@@ -9,7 +9,7 @@ from agui_check.rules.examples import (
     request,
     run,
 )
-from agui_check.rules.model import Rule, silent
+from agui_check.rules.rule import Rule, silent
 
 _USER = {"id": "u1", "role": "user", "content": "Find tea"}
 _ANSWER = {"id": "m2", "role": "tool", "toolCallId": "c1", "content": "3 hits"}

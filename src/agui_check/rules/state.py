@@ -1,7 +1,7 @@
 """AGUI3xx: shared state, activities and message snapshots."""
 
 from agui_check.rules.examples import Event, event, message, run
-from agui_check.rules.model import ABORTS, UNAFFECTED, Rule, silent, warns
+from agui_check.rules.rule import ABORTS, UNAFFECTED, Rule, silent, warns
 
 _FAILURE = "basic/patterns/snapshots#when-a-patch-does-not-apply"
 _SNAPSHOT = event("STATE_SNAPSHOT", snapshot={"count": 0})

@@ -1,7 +1,7 @@
 """AGUI6xx: subagents and ownership."""
 
 from agui_check.rules.examples import call, event, message, result, run, text
-from agui_check.rules.model import ABORTS, Rule, silent
+from agui_check.rules.rule import ABORTS, Rule, silent
 
 _LIFECYCLE = "events/subagents#lifecycle"
 _STARTED = event("SUBAGENT_STARTED", subagentRunId="s1", name="researcher")

@@ -1,7 +1,7 @@
 """AGUI1xx: text messages and message ids."""
 
 from agui_check.rules.examples import HELLO, call, message, request, result, run, text
-from agui_check.rules.model import ABORTS, UNAFFECTED, Rule, silent
+from agui_check.rules.rule import ABORTS, UNAFFECTED, Rule, silent
 
 _DISCIPLINE = "basic/patterns/streaming#open-content-close"
 _HISTORY = request({"id": "m1", "role": "assistant", "content": "Hello"})

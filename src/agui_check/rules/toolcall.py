@@ -12,7 +12,7 @@ from agui_check.rules.examples import (
     run,
     tool,
 )
-from agui_check.rules.model import ABORTS, Rule, silent, warns
+from agui_check.rules.rule import ABORTS, Rule, silent, warns
 
 _DISCIPLINE = "basic/patterns/streaming#open-content-close"
 _FRONTEND = "events/tool-calls#frontend-tools"

@@ -1,7 +1,7 @@
 """AGUI5xx, the part about the wire: framing, encoding and the HTTP response."""
 
 from agui_check.rules.examples import HELLO, SSE, event, finished, message, run, started, stream
-from agui_check.rules.model import ABORTS, Client, Rule, silent
+from agui_check.rules.rule import ABORTS, Client, Rule, silent
 
 _RESPONSE = "basic/transports/http-sse#response"
 _PROTOBUF = "application/vnd.ag-ui.event+proto"

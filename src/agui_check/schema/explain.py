@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
+from agui_check.base import jsontext
+from agui_check.base.untrusted import quote
 from agui_check.rules import payload, transport
-from agui_check.schema import jsontext
 from agui_check.schema.events import EVENTS, STANDARD_TYPES, spelled_type
 from agui_check.schema.faults import Fault, Reading
 from agui_check.schema.hints import REQUEST, describe
 from agui_check.schema.messages import RunAgentInput
 from agui_check.schema.walk import Walk
-from agui_check.untrusted import quote
 
 _MOST_WRAPPINGS = 3
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from agui_check.rules.model import Client, Rule, Severity
+from agui_check.rules.rule import Client, Rule, Severity
 from agui_check.schema.events import Event
 
 

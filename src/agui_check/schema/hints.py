@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import inspect
 
+from agui_check.base.untrusted import quote
 from agui_check.schema.values import LOWERCASE
-from agui_check.untrusted import quote
 
 REQUEST = "the request"
 

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Raw, inspect
 
+from agui_check.base.untrusted import clip, quote
 from agui_check.rules import hygiene, payload, state, transport
-from agui_check.rules.model import Rule, silent
+from agui_check.rules.rule import Rule, silent
 from agui_check.schema.faults import Fault, Quirk
 from agui_check.schema.hints import describe, expectation, near_miss, tolerates_null
 from agui_check.schema.values import (
@@ -17,7 +18,6 @@ from agui_check.schema.values import (
     MILLISECONDS,
     pointer_token,
 )
-from agui_check.untrusted import clip, quote
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agui_check.schema.jsontext import dumps, lenient
-from agui_check.shrinking.specimen import Piece, Specimen
+from agui_check.base.jsontext import dumps, lenient
+from agui_check.shrinking.reproduction import Piece, Specimen
 
 # Whatever is not named here is taken to be private.
 _STRUCTURE = frozenset(

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agui_check.shrinking.specimen import Piece, Specimen
+from agui_check.shrinking.reproduction import Piece, Specimen
 
 _MOST_SECONDS = 30.0
 _FEW = 30

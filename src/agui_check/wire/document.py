@@ -4,8 +4,8 @@ import codecs
 import json
 import re
 
-from agui_check.limits import require_event_size
-from agui_check.schema.jsontext import lenient
+from agui_check.base.jsontext import lenient
+from agui_check.base.limits import require_event_size
 from agui_check.wire.frames import Batch, looks_like_event
 
 _BETWEEN_VALUES = re.compile(r"[\s,\]]*")

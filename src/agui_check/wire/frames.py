@@ -5,8 +5,8 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from agui_check.limits import require_event_size
-from agui_check.rules.model import Client, Rule
+from agui_check.base.limits import require_event_size
+from agui_check.rules.rule import Client, Rule
 
 Format = Literal["sse", "jsonl", "json", "protobuf"]
 

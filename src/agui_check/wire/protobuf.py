@@ -6,10 +6,10 @@ from typing import Any
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from agui_check.limits import CLIENT_BUFFER, EVENT_BYTES
+from agui_check.base.jsontext import dumps
+from agui_check.base.limits import CLIENT_BUFFER, EVENT_BYTES
 from agui_check.rules import lifecycle, payload, transport
-from agui_check.rules.model import ABORTS
-from agui_check.schema.jsontext import dumps
+from agui_check.rules.rule import ABORTS
 from agui_check.wire.frames import Batch, Flaw
 from agui_check.wire.proto_json import MalformedError, event_to_json
 from agui_check.wire.proto_schema import EVENTS, Envelope

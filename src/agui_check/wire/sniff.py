@@ -4,10 +4,10 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
+from agui_check.base.jsontext import loads
+from agui_check.base.untrusted import quote
 from agui_check.rules import transport
-from agui_check.rules.model import silent
-from agui_check.schema.jsontext import loads
-from agui_check.untrusted import quote
+from agui_check.rules.rule import silent
 from agui_check.wire.frames import Batch, Flaw, Format, Parsed, Parser, looks_like_event
 from agui_check.wire.jsonl import JsonLinesParser
 from agui_check.wire.sse import SseParser

@@ -7,10 +7,10 @@ from itertools import repeat
 from operator import eq
 from typing import Any
 
-from agui_check.limits import require_event_size
+from agui_check.base.jsontext import diagnose, is_json
+from agui_check.base.limits import require_event_size
 from agui_check.rules import transport
-from agui_check.rules.model import Client, silent
-from agui_check.schema.jsontext import diagnose, is_json
+from agui_check.rules.rule import Client, silent
 from agui_check.wire.frames import Batch, Flaw, LineBuffer
 
 _BLANK = b"\n"

@@ -1,0 +1,111 @@
+"""Comparing what the scripted model was sent and said with what the client sent and got."""
+
+import json
+from collections import Counter, defaultdict
+from typing import Any
+
+from agui_check.backend_suite.runner import Trial
+from agui_check.base.jsontext import loads
+from agui_check.base.untrusted import clip, quote
+from agui_check.driver.thread import Turn
+from agui_check.protocol.families import CALL, REASONING, TEXT, Family
+from agui_check.rules import probe
+from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
+
+CallText = tuple[str, str]  # a tool's name and its arguments
+
+
+def check_words(trial: Trial, turn: Turn, replies: list[Reply]) -> None:
+    """`replies` has one entry for each time that the backend called the model."""
+    _compare_words(trial, turn, TEXT, "assistant", [reply.text for reply in replies])
+    if shows_reasoning(turn):
+        _compare_words(trial, turn, REASONING, "reasoning", [reply.reasoning for reply in replies])
+
+
+def shows_reasoning(turn: Turn) -> bool:
+    return bool(_streamed(turn, REASONING) or turn.said_as("reasoning"))
+
+
+def _streamed(turn: Turn, family: Family) -> str:
+    streamed = turn.transcript.streamed
+    return "".join(text for item, text in streamed if item.tracker.family is family)
+
+
+def _compare_words(trial: Trial, turn: Turn, family: Family, role: str, said: list[str]) -> None:
+    # A backend that asks several times may show all of the answers, or some from either end.
+    runs = (
+        said[start:end] for start in range(len(said)) for end in range(start + 1, len(said) + 1)
+    )
+    acceptable = {"".join(run).strip() for run in runs}
+    noun = "text" if family is TEXT else "reasoning"
+    streamed, held = _streamed(turn, family).strip(), turn.said_as(role).strip()
+    # A snapshot may repair what was streamed, or spoil it, and the user sees both.
+    for got, verb in (streamed or held, "gets"), (held, "ends up with"):
+        if got not in acceptable:
+            expected = said[0].strip()
+            how = (
+                "doubled"
+                if expected and got.count(expected) > 1
+                else "lost"
+                if got in expected
+                else "changed"
+            )
+            contrast = f"said {quote(expected, 80)}, and the UI {verb} {quote(got, 160)}"
+            message = f"{noun} is {how}: the model {contrast}"
+            trial.find(probe.TEXT_DIFFERS, message, turn.exchange, f"{noun} {how}")
+            return
+
+
+def check_calls(trial: Trial, turn: Turn, reply: Reply) -> None:
+    asked = [(call.name, call.text) for call in reply.calls]
+    names = {name for name, _ in asked}
+    by_id: defaultdict[tuple[str, Any], str] = defaultdict(str)
+    for item, text in turn.transcript.streamed:
+        if item.tracker.family is CALL and item.traits:
+            by_id[item.id, item.traits[0]] += text
+    streamed = [(name, text) for (_, name), text in by_id.items()]
+    functions = (call["function"] for m in turn.new_messages for call in m.get("toolCalls", ()))
+    held = [(function["name"], function["arguments"]) for function in functions]
+    for calls, verb in (streamed or held, "gets"), (held, "ends up with"):
+        got = [call for call in calls if call[0] in names]
+        if Counter(map(_normal, got)) != Counter(map(_normal, asked)):
+            how = (
+                "doubled"
+                if len(got) > len(asked)
+                else "lost"
+                if len(got) < len(asked)
+                else "wrong-arguments"
+            )
+            message = f"the model asked for {_listing(asked)}, and the UI {verb} {_listing(got)}"
+            trial.find(probe.CALLS_DIFFER, message, turn.exchange, how)
+            return
+
+
+def _normal(call: CallText) -> CallText:
+    try:
+        return call[0], json.dumps(loads(call[1].strip() or "{}"), sort_keys=True)
+    except ValueError:
+        return call
+
+
+def _listing(calls: list[CallText]) -> str:
+    return " and ".join(f"{name}({clip(text, 80)})" for name, text in calls[:4]) or "no call"
+
+
+def check_prompt(trial: Trial, turn: Turn, text: str, what: str) -> None:
+    """Whether the model was sent `text`, if it was called at all."""
+    calls = trial.setting.model.calls if trial.setting.model else []
+    if calls and not any(text in json.dumps(call.request.get("messages")) for call in calls):
+        trial.find(probe.PROMPT_INCOMPLETE, f"{what} is not in the model's prompt", turn.exchange)
+
+
+def check_usage(trial: Trial, turn: Turn) -> None:
+    model = trial.setting.model
+    reporting = sum(call.reported_usage for call in model.calls) if model else 0
+    for key, each in ("inputTokens", INPUT_TOKENS), ("outputTokens", OUTPUT_TOKENS):
+        counts = [entry[key] for entry in turn.transcript.usage if key in entry]
+        if counts and not (reporting and sum(counts) == reporting * each):
+            theirs = reporting * each if reporting else "none"
+            message = f"the run reports {key} {sum(counts)}, and the model reported {theirs}"
+            trial.find(probe.USAGE_DIFFERS, message, turn.exchange)
+            return

@@ -1,0 +1,151 @@
+"""Running the scenarios, and `probe` for the library."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Any
+
+from agui_check.backend_suite import inputs, scripted, threads
+from agui_check.backend_suite.runner import REQUEST_RULES, Plan, Setting, Trial
+from agui_check.base.blocking import run_blocking
+from agui_check.base.errors import CheckError, OptionError
+from agui_check.base.limits import TIMEOUT_SECONDS
+from agui_check.base.wording import plural
+from agui_check.config.options import Options, configure, require_choice
+from agui_check.driver.requests import DEFAULT_PROMPT, new_request
+from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
+from agui_check.protocol.request import parse_request
+from agui_check.results.coverage import skipped_rules
+from agui_check.results.merging import Merger
+from agui_check.results.report import Report, Skipped
+from agui_check.rules import hygiene, lifecycle, payload, transport
+from agui_check.schema.explain import explain_request
+from agui_check.scripted_model.server import ScriptedModel, scripted_model
+
+PLANS = {
+    plan.name: plan
+    for plan in (inputs.PLAIN, *inputs.PLANS, *threads.PLANS, *scripted.PLANS, threads.DISCONNECT)
+}
+# Habits of a backend, which every response would show again.
+_SAID_ONCE = {
+    rule.id
+    for rule in (
+        lifecycle.NO_VERSION,
+        transport.BUFFERED,
+        hygiene.NO_TIMESTAMPS,
+        hygiene.CUSTOM_NOT_NAMESPACED,
+        hygiene.RESERVED_METADATA,
+        hygiene.TIMESTAMP_UNIT,
+    )
+}
+
+
+def select(only: Iterable[str] = (), skip: Iterable[str] = ()) -> list[Plan]:
+    only, skip = ([names] if isinstance(names, str) else [*names] for names in (only, skip))
+    for name in *only, *skip:
+        require_choice("scenario", name, PLANS)
+    chosen = [plan for name, plan in PLANS.items() if name in (only or PLANS) and name not in skip]
+    if not chosen:
+        raise OptionError("no scenario is left to run")
+    return chosen
+
+
+class Suite:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        options: Options,
+        *,
+        request: object = None,
+        prompt: str | None = None,
+        approve: bool = False,
+        model: ScriptedModel | None = None,
+    ) -> None:
+        base: dict[str, Any] = (
+            new_request() | {"messages": []} | ({} if request is None else parse_request(request))
+        )
+        base.pop("resume", None)
+        for fault in explain_request(base)[1]:
+            if fault.rule in (payload.SCHEMA_VIOLATION, payload.NULL_FOR_ABSENT):
+                raise CheckError(endpoint.show(f"cannot probe with {fault.message}"))
+        history, said = base["messages"], None
+        if history and history[-1].get("role") == "user":
+            said = history.pop()["content"]
+        own = prompt or said
+        self._setting = Setting(
+            endpoint, options, base, own or DEFAULT_PROMPT, bool(own), approve, model
+        )
+        self._model_was_called = False
+
+    async def run(
+        self, plans: list[Plan], on_start: Callable[[Plan], None] | None = None
+    ) -> Report:
+        """The plain scenario always runs, since it says whether the others can mean anything."""
+        setting = self._setting
+        merger, scenarios = Merger(setting.options), []
+        for plan in dict.fromkeys([inputs.PLAIN, *plans]):
+            if on_start:
+                on_start(plan)
+            trial = Trial(plan.name, setting)
+            scenario = await trial.conduct(plan)
+            self._model_was_called |= bool(setting.model and setting.model.calls)
+            if plan in plans or setting.halted:
+                scenarios.append(scenario)
+                for report in trial.reports:
+                    merger.add(report)
+                    setting.said_once |= _SAID_ONCE.intersection(report.counts)
+        merged = merger.report(setting.endpoint.show(setting.endpoint.name), self._notes())
+        merged.scenarios = scenarios
+        merged.skipped = self._skipped()
+        merged.run_errors = []  # most were provoked; a scenario's reason has any that matter
+        return merged
+
+    def _notes(self) -> list[str]:
+        setting = self._setting
+        notes = [f"sent {plural(setting.requests_sent, 'request')}"]
+        if setting.halted:
+            notes.append(f"the probe stopped early: {setting.halted}")
+        if setting.model and not self._model_was_called:
+            notes.append(f"{scripted.NEVER_CALLED}; set its base URL to {setting.model.url}")
+        return notes
+
+    def _skipped(self) -> list[Skipped]:
+        evidence = {"request", "headers", "timing", "ending", "sse", "protobuf", "thread", "probe"}
+        if self._model_was_called:
+            evidence.add("model")
+        ours = [Skipped(rule_id, "the requests are the probe's own") for rule_id in REQUEST_RULES]
+        if "shared-state" in self._setting.options.features:
+            evidence.add("feature")
+        others = skipped_rules(evidence, self._setting.options)
+        return [entry for entry in others if entry.rule not in REQUEST_RULES] + ours
+
+
+def probe(target: Any, request: object = None, **settings: Any) -> Report:
+    """Run the conformance suite against a URL or an ASGI app. See `aprobe`."""
+    return run_blocking(aprobe(target, request, **settings))
+
+
+async def aprobe(
+    target: Any,
+    request: object = None,
+    *,
+    path: str = "/",
+    headers: GivenHeaders = (),
+    timeout: float = TIMEOUT_SECONDS,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    prompt: str | None = None,
+    approve: bool = False,
+    model_port: int | None = None,
+    model: ScriptedModel | None = None,
+    **settings: Any,
+) -> Report:
+    """Raises CheckError if not even a plain run succeeds."""
+    options, plans = configure(**settings), select(only, skip)
+    with ExitStack() as stack:
+        if model_port is not None:
+            model = stack.enter_context(scripted_model(model_port))
+        async with connect(target, path=path, headers=headers, timeout=timeout) as endpoint:
+            suite = Suite(
+                endpoint, options, request=request, prompt=prompt, approve=approve, model=model
+            )
+            return await suite.run(plans)

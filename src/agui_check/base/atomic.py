@@ -1,0 +1,38 @@
+"""Writing a file whole or not at all."""
+
+import os
+from contextlib import suppress
+
+from agui_check.base.errors import CheckError
+
+
+def is_device(path: str) -> bool:
+    """Such as a pipe, or /dev/stdout even when that leads to a file."""
+    return path.startswith(("/dev/std", "/dev/fd/")) or (
+        os.path.exists(path) and not os.path.isfile(path)
+    )
+
+
+def write_whole(path: str, content: str | bytes) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if is_device(path):
+            with open(path, "ab") as file:
+                file.write(data)
+        else:
+            _replace(os.path.realpath(path), data)
+    except OSError as error:
+        raise CheckError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _replace(path: str, data: bytes) -> None:
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "xb") as file:
+            if os.path.exists(path):
+                os.chmod(draft, os.stat(path).st_mode)
+            file.write(data)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)

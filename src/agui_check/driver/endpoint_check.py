@@ -1,0 +1,58 @@
+"""Checking one exchange with a live backend."""
+
+from typing import Any
+
+from agui_check.base.blocking import run_blocking
+from agui_check.base.errors import CheckError
+from agui_check.base.limits import TIMEOUT_SECONDS
+from agui_check.base.objects import to_frame
+from agui_check.config.options import Options, configure, keeping_out
+from agui_check.driver.requests import new_request
+from agui_check.engine.checker import Checker
+from agui_check.net.endpoint import ACCEPT_PROTOBUF, Endpoint, GivenHeaders, connect
+from agui_check.protocol.response import SSE_TYPE
+from agui_check.results.report import OnFindings, Report
+
+
+def check_endpoint(target: Any, request: object = None, **settings: Any) -> Report:
+    """POST one request to a URL or an ASGI app and check the response. See `acheck_endpoint`."""
+    return run_blocking(acheck_endpoint(target, request, **settings))
+
+
+async def acheck_endpoint(
+    target: Any,
+    request: object = None,
+    *,
+    path: str = "/",
+    headers: GivenHeaders = (),
+    timeout: float = TIMEOUT_SECONDS,
+    protobuf: bool = False,
+    **settings: Any,
+) -> Report:
+    """Raises CheckError if there is no response, or its status is an error."""
+    options = configure(**settings)
+    async with connect(target, path=path, headers=headers, timeout=timeout) as endpoint:
+        return await check_once(endpoint, request, options, protobuf=protobuf)
+
+
+async def check_once(
+    endpoint: Endpoint,
+    request: object,
+    options: Options,
+    *,
+    protobuf: bool = False,
+    on_findings: OnFindings | None = None,
+) -> Report:
+    request = new_request() if request is None else request
+    checker = Checker(request, target=endpoint.name, options=keeping_out(options, endpoint.secrets))
+    exchange, report = await endpoint.post(
+        to_frame(request),
+        checker,
+        accept=ACCEPT_PROTOBUF if protobuf else SSE_TYPE,
+        on_findings=on_findings,
+    )
+    if report is None:
+        raise CheckError(endpoint.show(exchange.describe_refusal()))
+    if on_findings:
+        on_findings(checker.new_findings())
+    return report

@@ -1,0 +1,1 @@
+"""`Checker`: one stream, from its bytes to its report."""

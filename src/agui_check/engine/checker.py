@@ -1,0 +1,265 @@
+"""`Checker` joins the stages. It does no I/O and reads no clock."""
+
+from typing import Any
+
+from agui_check.base.errors import CheckError, LimitError
+from agui_check.base.jsontext import dumps
+from agui_check.base.limits import BARREN_BYTES, BLOCK_BYTES, TOO_DEEP, require_event_size
+from agui_check.base.objects import to_frame
+from agui_check.config.options import Options, configure
+from agui_check.engine.dispatch import Dispatcher
+from agui_check.protocol import response
+from agui_check.protocol.context import Context
+from agui_check.protocol.memory import ThreadMemory
+from agui_check.protocol.response import Ending, ResponseHead, Timing
+from agui_check.protocol.runs import Runs
+from agui_check.results.coverage import feature_matrix, skipped_rules
+from agui_check.results.cursor import Cursor, excerpt_of, place_at
+from agui_check.results.findings import NOWHERE, Findings
+from agui_check.results.report import END_OF_STREAM, Diagnostic, Report, Summary
+from agui_check.rules import hygiene, lifecycle, payload, state, transport
+from agui_check.wire.frames import Batch, Flaw, Format, Parsed
+from agui_check.wire.sniff import SniffingParser
+
+_NO_LINE = (0,)
+
+
+class Checker:
+    """Checks one stream, given as events or as bytes.
+
+    `request` is the RunAgentInput that the stream answers. The settings are those of `Options`,
+    such as `spec="1.0"`, `rules={"AGUI204": "error"}` or `off=["AGUI902"]`.
+    """
+
+    def __init__(
+        self,
+        request: object = None,
+        *,
+        target: str = "stream",
+        previous: ThreadMemory | None = None,
+        options: Options | None = None,
+        **settings: Any,
+    ) -> None:
+        self.options = configure(options, **settings)
+        self.cursor = Cursor()
+        self.findings = Findings(self.options, self.cursor)
+        self._target = target
+        self._context = Context(self.findings, self.cursor)
+        self._evidence: set[str | None] = set()
+        self._parser: SniffingParser | None = None
+        self._head: ResponseHead | None = None
+        self._timing: Timing | None = None
+        self._editable = False
+        self._kept = self.findings.kept
+        self._delivered = 0
+        self._bytes_since_event = 0
+        self._report: Report | None = None
+        typed = None if request is None else self._take_request(request, previous)
+        self.runs = Runs(self._context, self.options.spec, typed)
+        self._previous = previous or ThreadMemory()
+        self._previous.recall(self._context, self.runs)
+        self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor)
+        self._recorder = None
+        if self.options.views:
+            from agui_check.engine.view_recorder import Recorder
+
+            self._recorder = Recorder(self.runs, self.cursor, self.findings)
+
+    @property
+    def body_format(self) -> Format | None:
+        """What the bytes turned out to be."""
+        return self._parser.format if self._parser else None
+
+    def begin_body(
+        self,
+        head: ResponseHead | None = None,
+        *,
+        expected: Format | None = None,
+        editable: bool = False,
+        first_line: int = 1,
+    ) -> None:
+        """Say what is known about the bytes to come.
+
+        `editable` is for a body that an editor or a shell may have changed since it was sent.
+        """
+        self._head = head
+        self._editable = editable
+        self._parser = SniffingParser(head.format if head else expected, first_line)
+
+    def feed(self, event: object) -> list[Diagnostic]:
+        """Check one event: a mapping, its JSON text or an SDK object. Returns the new findings."""
+        if self._report:
+            raise CheckError("this Checker has finished; make a new one for each stream")
+        try:
+            frame = dumps(event) if type(event) is dict else to_frame(event)
+        except (TypeError, ValueError) as error:
+            message = f"the event cannot be written as JSON: {error}"
+            self._report_flaw(Flaw(payload.NOT_JSON, message, "unserializable", spoils_event=True))
+            return self.new_findings()
+        except RecursionError:
+            raise LimitError(TOO_DEEP) from None
+        if type(event) is dict and len(frame) < BLOCK_BYTES:  # bytes of our own need no vetting
+            self._dispatcher.check_frames((frame,), _NO_LINE)
+        elif frame.startswith(b"data:"):  # an encoder's output
+            return self.feed_bytes(frame)
+        else:
+            require_event_size(len(frame))
+            self._dispatcher.check((frame,), _NO_LINE, frame)
+        return self.new_findings() if len(self._kept) > self._delivered else []
+
+    def feed_bytes(self, chunk: bytes | bytearray, at: float | None = None) -> list[Diagnostic]:
+        """Check the next piece of a body, cut anywhere. Returns the new findings.
+
+        `at` is when it arrived, in seconds since the request; it turns on the timing rules.
+        """
+        if self._report:
+            raise CheckError("this Checker has finished; make a new one for each stream")
+        parser = self._parser = self._parser or SniffingParser()
+        count = self.cursor.count
+        if at is not None:
+            self._timing = self._timing or Timing(self.findings, self.options.keepalive)
+            self._timing.bytes_arrived(at)
+        for start in range(0, len(chunk), BLOCK_BYTES):
+            before, block = self.cursor.count, bytes(chunk[start : start + BLOCK_BYTES])
+            self._check(parser.feed(block))
+            self._bytes_since_event = (
+                0 if self.cursor.count > before else self._bytes_since_event + len(block)
+            )
+            if self._bytes_since_event > BARREN_BYTES:
+                raise LimitError(
+                    f"there is no event in {BARREN_BYTES >> 20} MiB of input, which is the limit"
+                )
+        if self._timing and at is not None and self.cursor.count > count:
+            self._timing.events_arrived(at)
+        return self.new_findings()
+
+    def finish(self, ending: Ending | None = None, at: float | None = None) -> Report:
+        """End the stream. `ending` says how a connection ended, if there was one."""
+        if self._report is None:
+            if self._parser:
+                last = self._parser.finish()
+                # What our own deadline cut in half is not the server's fault.
+                self._check(p for p in last if ending != "timeout" or isinstance(p, Batch))
+            self.cursor.ended = True
+            self._check_whole_stream()
+            self._check_response(ending, at)
+            self._report = self._build_report()
+        return self._report
+
+    def abandon(self) -> Report:
+        """End a stream that its reader left, which says nothing about how the producer ends it."""
+        if self._report is None:
+            self.cursor.ended = True
+            self.runs.contents.calls.settle_arguments()
+            self._report = self._build_report()
+        return self._report
+
+    def new_findings(self) -> list[Diagnostic]:
+        """The findings that no call has returned yet."""
+        fresh = self._kept[self._delivered :]
+        self._delivered += len(fresh)
+        return fresh
+
+    def memory(self) -> ThreadMemory:
+        """What the check of the thread's next exchange takes as `previous`."""
+        return self._previous.after(self._context, self.runs)
+
+    def _take_request(self, request: object, previous: ThreadMemory | None) -> Any:
+        from agui_check.protocol.request import check_request, parse_request
+
+        if previous:
+            self._evidence.add("thread")
+        try:
+            return check_request(parse_request(request), previous, self.findings, self.options.spec)
+        except RecursionError:
+            raise LimitError(f"the request's {TOO_DEEP}") from None
+
+    def _check(self, parsed: Parsed) -> None:
+        try:
+            for part in parsed:
+                if isinstance(part, Batch):
+                    self._dispatcher.check(part.frames, part.lines, part.block)
+                else:
+                    self._report_flaw(part)
+        except RecursionError:
+            raise LimitError(TOO_DEEP) from None
+
+    def _report_flaw(self, flaw: Flaw) -> None:
+        edited = flaw.rule is transport.CARRIAGE_RETURNS and self._editable
+        self.findings.add(
+            flaw.rule,
+            flaw.message + ("; an editor or a shell may have changed them" if edited else ""),
+            cause=flaw.cause,
+            help=flaw.help,
+            client=flaw.client,
+            severity="warning"
+            if edited
+            else "info"
+            if flaw.additive and self.findings.newer
+            else None,
+            at=place_at(self.cursor.count, flaw.line),
+            excerpt=excerpt_of(flaw.text),
+        )
+        if flaw.spoils_event:
+            self.cursor.load((flaw.text,), (flaw.line,))
+            self.runs.lost_opening |= not flaw.additive
+
+    def _check_whole_stream(self) -> None:
+        count, report = self.cursor.count, self.findings.add
+        if not count:
+            cause, words = self._parser.describe() if self._parser else ("empty", "empty")
+            subject = (
+                "the response" if self._head else "the file" if self._editable else "the stream"
+            )
+            report(lifecycle.NO_EVENTS, f"there are no events: {subject} is {words}", cause=cause)
+            return
+        self.runs.end_stream()
+        if self.runs.phase == "before":
+            if not self.runs.lost_opening:
+                message = "there are no events that a client knows, so no run ever starts"
+                report(lifecycle.NO_EVENTS, message, cause="unknown")
+            return
+        if not self._dispatcher.saw_timestamp:
+            report(hygiene.NO_TIMESTAMPS, "no event has a timestamp", at=NOWHERE)
+        if "shared-state" in self.options.features and not self.runs.contents.state.established:
+            message = "shared-state is declared, but the stream never establishes any state"
+            report(state.STATE_NEVER_ESTABLISHED, message, at=NOWHERE)
+
+    def _check_response(self, ending: Ending | None, at: float | None) -> None:
+        phase, count = self.runs.phase, self.cursor.count
+        if self._head:
+            self._evidence.add("headers")
+            response.check_content_type(self.findings, self._head, self.body_format)
+        if ending:
+            self._evidence.add("ending")
+            response.check_ending(self.findings, ending, phase, count)
+        if at is not None:
+            self._evidence.add("timing")
+            timing = self._timing or Timing(self.findings, self.options.keepalive)
+            timing.finish(at, ending, self._head, phase, count)
+
+    def _build_report(self) -> Report:
+        evidence = self._evidence | {self.body_format}
+        if self.runs.contents.history.saw_request:
+            evidence.add("request")
+        if "shared-state" in self.options.features:
+            evidence.add("feature")
+        counts = self.findings.counts()
+        unknown_state = self.runs.contents.state.went_unchecked
+        return Report(
+            target=self.findings.show(self._target),
+            ok=Summary.combined(counts.values()).passes(self.options),
+            event_count=self.cursor.count,
+            diagnostics=sorted(self.findings.kept, key=_stream_order),
+            counts=counts,
+            skipped=skipped_rules(evidence, self.options, unknown_state=unknown_state),
+            features=feature_matrix(self.runs.contents.features()),
+            editions=list(self.runs.identity.editions),
+            run_errors=self.runs.errors,
+            accepted=self.findings.accepted(),
+            views=[self._recorder.finish()] if self._recorder else [],
+        )
+
+
+def _stream_order(diagnostic: Diagnostic) -> tuple[bool, int]:
+    return diagnostic.event_index == END_OF_STREAM, diagnostic.event_index

@@ -1,0 +1,1 @@
+"""Watching traffic that is not our own: the middleware and the proxy."""

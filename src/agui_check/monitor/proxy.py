@@ -1,0 +1,102 @@
+"""A streaming reverse proxy to one upstream."""
+
+import asyncio
+import re
+import ssl
+from base64 import b64encode
+from collections.abc import Callable
+
+import httpx2
+
+from agui_check.base.credentials import Headers
+from agui_check.net.asgi import Message, Receive, Send, read_body, respond
+from agui_check.net.endpoint import describe_failure, parse_url, valid_headers
+
+RawHeaders = list[tuple[bytes, bytes]]
+
+_HOP_BY_HOP = frozenset(
+    b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
+    b"transfer-encoding upgrade expect".split()
+)
+_LOCAL_HOST = re.compile(rb"(?i)((?:[\w-]+\.)*localhost|127\.[\d.]+|\[::1\])(:\d+)?")
+_TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
+
+
+def _end_to_end(headers: RawHeaders) -> RawHeaders:
+    listed = b",".join(value for name, value in headers if name.lower() == b"connection")
+    dropped = _HOP_BY_HOP.union(name.strip() for name in listed.lower().split(b","))
+    return [(name, value) for name, value in headers if name.lower() not in dropped]
+
+
+class ReverseProxy:
+    """A path is passed on as it is, except that / stands for the path of the upstream URL."""
+
+    def __init__(self, url: str, headers: Headers, on_failure: Callable[[str], str]) -> None:
+        self.upstream = parse_url(url)
+        added = valid_headers(headers)
+        if self.upstream.userinfo:
+            login = b64encode(
+                f"{self.upstream.username}:{self.upstream.password}".encode()
+            ).decode()
+            added.append(("authorization", f"Basic {login}"))
+        self._added = {name.lower().encode(): value.encode() for name, value in added}
+        self._on_failure = on_failure
+        # A bare transport keeps no cookies, adds no headers and follows no redirects. A fresh
+        # connection for each request cannot be one that the upstream has just closed.
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
+        self._transport = httpx2.AsyncHTTPTransport(limits=limits)
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        host = dict(scope["headers"]).get(b"host", b"")
+        if not scope["raw_path"].startswith(b"/"):
+            await respond(send, 400, _TEXT, b"agui-check: this is not a forward proxy\n")
+        elif (self._added or self.upstream.query) and not _LOCAL_HOST.fullmatch(host):
+            # A web page that points its own name at loopback must not borrow the credentials.
+            await respond(send, 403, _TEXT, b"agui-check: the Host header must name this machine\n")
+        else:
+            request = self._request(scope, await read_body(receive))
+            relay = asyncio.ensure_future(self._relay(request, send))
+            hang_up = asyncio.ensure_future(receive())
+            try:
+                await asyncio.wait([relay, hang_up], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                relay.cancel()
+                hang_up.cancel()
+                await asyncio.wait([relay, hang_up])
+            if not relay.cancelled():
+                relay.result()
+
+    def _request(self, scope: Message, body: bytes) -> httpx2.Request:
+        own_path = self.upstream.raw_path.partition(b"?")[0]
+        path = own_path if scope["raw_path"] == b"/" else scope["raw_path"]
+        queries = self.upstream.query if path == own_path else b"", scope["query_string"]
+        query = b"&".join(filter(None, queries))
+        replaced = {b"host": self.upstream.netloc} | self._added
+        headers = [pair for pair in _end_to_end(scope["headers"]) if pair[0] not in replaced]
+        return httpx2.Request(
+            scope["method"],
+            self.upstream.copy_with(userinfo=b""),
+            headers=[*replaced.items(), *headers],
+            content=body,
+            extensions={"target": path + (b"?" + query if query else b"")},
+        )
+
+    async def _relay(self, request: httpx2.Request, send: Send) -> None:
+        try:
+            response = await self._transport.handle_async_request(request)
+        except (httpx2.TransportError, ssl.SSLError) as error:
+            message = self._on_failure(describe_failure(error))
+            await respond(send, 502, _TEXT, f"agui-check: {message}\n".encode())
+            return
+        try:
+            headers = [(name.lower(), value) for name, value in _end_to_end(response.headers.raw)]
+            await send(
+                {"type": "http.response.start", "status": response.status_code, "headers": headers}
+            )
+            async for chunk in response.aiter_raw():
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            await send({"type": "http.response.body"})
+        except (httpx2.TransportError, ssl.SSLError):
+            pass  # leaving the response unfinished cuts the client's connection too
+        finally:
+            await response.aclose()

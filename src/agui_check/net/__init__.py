@@ -1,0 +1,1 @@
+"""HTTP and ASGI, as a client and as a server."""

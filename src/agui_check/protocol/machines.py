@@ -1,0 +1,119 @@
+"""The machines for everything inside a run, wired together."""
+
+from msgspec import UNSET
+
+from agui_check.protocol import families, outcomes
+from agui_check.protocol.activities import Activities
+from agui_check.protocol.chunks import Chunks
+from agui_check.protocol.context import Context, Handlers
+from agui_check.protocol.history import History
+from agui_check.protocol.items import Subject, Tracker
+from agui_check.protocol.lanes import Lanes
+from agui_check.protocol.messages import StreamedMessages
+from agui_check.protocol.passthrough import Passthrough
+from agui_check.protocol.reasoning import EncryptedValues, Thinking
+from agui_check.protocol.state import SharedState
+from agui_check.protocol.steps import Steps
+from agui_check.protocol.subagents import Subagents
+from agui_check.protocol.toolcalls import ToolCalls
+from agui_check.rules import lifecycle
+from agui_check.rules.rule import Client, silent
+from agui_check.schema import events
+
+_LEFT_HANGING = silent("it is shown as in progress for good")
+
+
+class RunContents:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._subagents = Subagents(context)
+        self._lanes = lanes = Lanes(context, self._subagents)
+        messages = StreamedMessages(context)
+        texts = Tracker(families.TEXT, context, lanes, context.message_owners, messages)
+        thoughts = Tracker(families.REASONING, context, lanes, context.reasoning_owners, messages)
+        spans = Tracker(families.SPAN, context, lanes, context.reasoning_owners, Subject())
+        self.calls = ToolCalls(context, lanes, texts)
+        self.state = SharedState(context, lanes)
+        self.activities = Activities(context, lanes)
+        self.history = History(
+            context, lanes, texts, (thoughts, spans), self.calls, self.activities
+        )
+        self.trackers = texts, self.calls.tracker, thoughts, spans
+        self._steps = Steps(context, lanes)
+        self._passthrough = Passthrough(context, lanes)
+        self._thinking = Thinking(context, spans, thoughts)
+
+    def handlers(self) -> Handlers:
+        table: Handlers = {
+            events.ToolCallResult: self.calls.result,
+            events.MessagesSnapshot: self.history.snapshot,
+            events.ReasoningEncryptedValue: EncryptedValues(self._context, self._lanes).handle,
+            events.SubagentStarted: self._subagents.start,
+            events.SubagentFinished: self._end_subagent,
+            events.SubagentError: self._end_subagent,
+        }
+        for tracker in self.trackers:
+            table |= tracker.handlers()
+            if tracker.family.chunk:
+                table[tracker.family.chunk] = Chunks(tracker, self._context, self._lanes).handle
+        for machine in self.state, self.activities, self._steps, self._passthrough, self._thinking:
+            table |= machine.handlers()
+        return table
+
+    def features(self) -> set[str]:
+        streamed = {tracker.family.feature for tracker in self.trackers if tracker.latest}
+        return self._context.features.union(filter(None, streamed))
+
+    def begin(self) -> None:
+        self._context.features = self.features()
+        for machine in (
+            self._context,
+            self._subagents,
+            self._lanes,
+            *self.trackers,
+            self.calls,
+            self.state,
+            self.activities,
+            self._steps,
+            self._passthrough,
+            self._thinking,
+        ):
+            machine.begin_run()
+
+    def finish(self, event: events.RunFinished) -> None:
+        context, outcome = self._context, event.outcome
+        self._lanes.close_all(event)
+        self._report_open(None)
+        for tracker in self.trackers:
+            tracker.report_surrogates()
+        interrupts = []
+        if isinstance(outcome, events.Interrupted):
+            interrupts = outcome.interrupts
+            context.features.add("human-in-the-loop")
+            outcomes.check_interrupts(context, self.calls, interrupts)
+        elif not isinstance(outcome, events.Cancelled):
+            listed = outcome.pending_tool_call_ids if outcome else UNSET
+            outcomes.check_pending(context, self.calls, listed or [])
+            streamed = any(tracker.latest for tracker in self.trackers)
+            self._passthrough.check_success(has_output=streamed or context.has_output)
+        elif event.result is not UNSET:
+            message = "the run is cancelled, yet it has a result"
+            context.report(lifecycle.CANCELLED_WITH_RESULT, message, "/result")
+        self._subagents.check_awaited({interrupt.id for interrupt in interrupts})
+
+    def fail(self, event: events.RunError) -> None:
+        self._lanes.close_all(event, complete=False)
+        self.calls.settle_arguments()
+
+    def truncate(self) -> None:
+        self._report_open(_LEFT_HANGING)
+
+    def _report_open(self, client: Client | None) -> None:
+        self.calls.settle_arguments()
+        for machine in *self.trackers, self._steps, self._subagents:
+            machine.report_open(client)
+
+    def _end_subagent(self, event: events.SubagentFinished | events.SubagentError) -> None:
+        self._lanes.close(event.id, event, complete=isinstance(event, events.SubagentFinished))
+        self._lanes.settled.discard(event.id)
+        self._subagents.end(event)

@@ -1,0 +1,71 @@
+"""The pytest plugin. Every pytest run loads this file, so it imports the rest only on use."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+
+    from agui_check.pytest_plugin.harness import Harness
+    from agui_check.scripted_model.server import ScriptedModel
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """A test that takes `agui_scenario` runs once for each scenario of the probe."""
+    chosen = any(
+        "agui_scenario" in mark.args[0]
+        for mark in metafunc.definition.iter_markers("parametrize")
+        if mark.args
+    )
+    if "agui_scenario" in metafunc.fixturenames and not chosen:
+        from agui_check.backend_suite.suite import PLANS
+
+        metafunc.parametrize("agui_scenario", PLANS)
+
+
+@pytest.fixture(scope="session")
+def _agui_portal() -> Iterator["BlockingPortal"]:
+    # One loop for all tests, since an app's HTTP clients stay bound to the loop they first met.
+    from anyio.from_thread import start_blocking_portal
+
+    with start_blocking_portal() as portal:
+        yield portal
+
+
+@pytest.fixture(scope="session")
+def _agui_model_server() -> Iterator["ScriptedModel"]:
+    from agui_check.scripted_model.server import scripted_model
+
+    with scripted_model() as model:
+        yield model
+
+
+@pytest.fixture
+def agui(_agui_portal: "BlockingPortal", pytestconfig: pytest.Config) -> Iterator["Harness"]:
+    """Run turns against an ASGI app or a URL, asserting that each conforms to AG-UI."""
+    from agui_check.base.errors import CheckError
+    from agui_check.config.options import configure
+    from agui_check.config.project import find_project
+    from agui_check.pytest_plugin.harness import Harness
+
+    try:
+        project = find_project(str(pytestconfig.rootpath))
+        options = configure(project.options, baseline=project.baseline or frozenset())
+    except CheckError as error:
+        raise pytest.fail.Exception(f"agui-check: {error}", pytrace=False) from None
+    with ExitStack() as stack:
+        yield Harness(_agui_portal, stack, options, project.timeout)
+
+
+@pytest.fixture
+def agui_model(
+    _agui_model_server: "ScriptedModel", monkeypatch: pytest.MonkeyPatch
+) -> "ScriptedModel":
+    """A scripted Chat Completions model, which OPENAI_BASE_URL points at during the test."""
+    monkeypatch.setenv("OPENAI_BASE_URL", _agui_model_server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "scripted")
+    _agui_model_server.script()
+    return _agui_model_server

@@ -1,0 +1,85 @@
+"""What the `agui` fixture is."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from functools import partial
+from typing import Any
+
+import pytest
+from anyio.from_thread import BlockingPortal
+
+from agui_check.backend_suite.suite import aprobe
+from agui_check.config.options import Options, configure
+from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
+from agui_check.pytest_plugin.conversation import AsyncConversation, Conversation, FailingTheTest
+from agui_check.results.report import Report
+
+__tracebackhide__ = True
+
+
+class Harness:
+    """A target is an ASGI app or a URL. Settings are those of `check`."""
+
+    def __init__(
+        self, portal: BlockingPortal, stack: ExitStack, options: Options, timeout: float
+    ) -> None:
+        self._portal = portal
+        self._stack = stack
+        self._options = options
+        self._timeout = timeout
+        self._endpoints: dict[tuple[object, ...], Endpoint] = {}
+
+    def __call__(
+        self,
+        target: Any,
+        request: object = None,
+        *,
+        path: str = "/",
+        headers: GivenHeaders = (),
+        timeout: float | None = None,
+        **settings: Any,
+    ) -> Conversation:
+        """A new thread. `request` has the members that each of its requests starts from."""
+        # The threads of one test share the app's lifespan.
+        key = id(target), path, repr(headers), timeout
+        if key not in self._endpoints:
+            connection = connect(
+                target, path=path, headers=headers, timeout=timeout or self._timeout
+            )
+            with FailingTheTest():
+                entered = self._portal.wrap_async_context_manager(connection)
+                self._endpoints[key] = self._stack.enter_context(entered)
+        return Conversation(
+            self._portal, self._endpoints[key], configure(self._options, **settings), request
+        )
+
+    @asynccontextmanager
+    async def connect(
+        self,
+        target: Any,
+        request: object = None,
+        *,
+        path: str = "/",
+        headers: GivenHeaders = (),
+        timeout: float | None = None,
+        **settings: Any,
+    ) -> AsyncIterator[AsyncConversation]:
+        """A new thread whose turns are awaited, with the app on the test's own event loop."""
+        async with connect(
+            target, path=path, headers=headers, timeout=timeout or self._timeout
+        ) as endpoint:
+            yield AsyncConversation(endpoint, configure(self._options, **settings), request)
+
+    def probe(self, target: Any, scenario: str, request: object = None, **settings: Any) -> Report:
+        """Run one scenario. It fails or skips the test unless the scenario passes."""
+        settings = {"options": self._options, "timeout": self._timeout, **settings}
+        with FailingTheTest():
+            report = self._portal.call(
+                partial(aprobe, target, request, only=[scenario], **settings)
+            )
+        outcomes = report.scenarios or []
+        if any(outcome.status == "failed" for outcome in outcomes):
+            raise AssertionError(f"the scenario {scenario} failed\n\n{report}")
+        if outcomes[-1].status == "not-exercised":
+            pytest.skip(f"not exercised: {outcomes[-1].reason}")
+        return report

@@ -1,0 +1,54 @@
+"""Which rules a check could not evaluate, and which features it saw."""
+
+from collections.abc import Container, Iterable
+from functools import lru_cache
+
+from agui_check.config.options import FEATURES, INFERABLE_FEATURES, Options
+from agui_check.results.report import Skipped
+from agui_check.rules import RULES
+from agui_check.rules.rule import Need
+from agui_check.rules.state import PATCH_FAILED
+
+_REASONS: dict[Need, str] = {
+    "request": "needs the request (--input)",
+    "headers": "needs a response's headers",
+    "timing": "needs a live response",
+    "ending": "needs a live response",
+    "sse": "the source is not SSE",
+    "protobuf": "the source is not protobuf",
+    "feature": "needs --features shared-state",
+    "thread": "needs the thread's previous exchange",
+    "probe": "needs `agui-check probe`",
+    "model": "needs `agui-check probe --model-port`",
+}
+
+
+def skipped_rules(
+    evidence: Iterable[str | None], options: Options, *, unknown_state: bool = False
+) -> list[Skipped]:
+    off = frozenset(rule_id for rule_id, level in options.rules.items() if level == "off")
+    return [*_skipped(frozenset(evidence), off, unknown_state)]
+
+
+@lru_cache(maxsize=64)
+def _skipped(
+    evidence: frozenset[str | None], off: frozenset[str], unknown_state: bool
+) -> list[Skipped]:
+    skipped = []
+    for rule in RULES.values():
+        if rule.id in off:
+            skipped.append(Skipped(rule.id, "turned off"))
+        elif rule.needs and rule.needs not in evidence:
+            skipped.append(Skipped(rule.id, _REASONS[rule.needs]))
+        elif rule is PATCH_FAILED and unknown_state:
+            skipped.append(
+                Skipped(rule.id, "some deltas patch a state that is not known (--input)")
+            )
+    return skipped
+
+
+def feature_matrix(exercised: Container[str]) -> dict[str, str]:
+    matrix = dict.fromkeys(FEATURES, "not-inferable")
+    for feature in INFERABLE_FEATURES:
+        matrix[feature] = "exercised" if feature in exercised else "not-exercised"
+    return matrix

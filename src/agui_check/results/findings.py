@@ -1,0 +1,177 @@
+"""Collecting findings: severity by edition, exact counts, and detail only for those kept."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from agui_check.base.untrusted import Scrubber, clip
+from agui_check.config.options import Options
+from agui_check.results.cursor import Cursor, Place, index_and_line, place_at
+from agui_check.results.report import END_OF_STREAM, Diagnostic, Summary
+from agui_check.rules.lifecycle import CLIENT_ABORTS
+from agui_check.rules.rule import Client, Edition, Rule, Severity
+from agui_check.schema.faults import Fault
+
+Related = tuple[Place | None, str]  # an earlier event, and its part in the fault
+NOWHERE: Place = place_at(END_OF_STREAM, 0)
+
+_INDEX = re.compile(r"(?<=/)\d+(?![^/])")
+# These report whichever event happens to come first, so its type says nothing about the fault.
+_OF_ANY_EVENT = frozenset({"AGUI001", "AGUI004", "AGUI020", "AGUI609", "AGUI906", "AGUI907"})
+
+
+class _Tally:
+    __slots__ = ("count",)
+
+    def __init__(self) -> None:
+        self.count = 0
+
+
+class Findings:
+    def __init__(self, options: Options, cursor: Cursor) -> None:
+        self.edition: Edition = options.spec or "0.x"
+        self.newer = False  # the run declares a version above 1.0
+        self.kept: list[Diagnostic] = []
+        self.show = Scrubber(options.secrets).show
+        self._options = options
+        self._cursor = cursor
+        self._tallies: defaultdict[tuple[str, Severity], _Tally] = defaultdict(_Tally)
+        self._accepted: defaultdict[str, _Tally] = defaultdict(_Tally)
+        self._kept_by_rule: Counter[str] = Counter()
+        self._only_counted: dict[Fault, _Tally] = {}
+        self._reported_once: set[Rule] = set()
+        self._excuses: Counter[tuple[Rule, ...]] = Counter()
+        self._abort_reported = False
+
+    def begin_run(self, edition: Edition, *, newer: bool) -> None:
+        self.edition = edition
+        self.newer = newer
+        self._abort_reported = False
+        self._only_counted.clear()
+
+    def end_run(self) -> None:
+        self._excuses.clear()
+
+    def excuse(self, rules: tuple[Rule, ...]) -> None:
+        """Let one finding of these rules pass: it would only echo a fault that is reported."""
+        self._excuses[rules] += 1
+
+    def add(
+        self,
+        rule: Rule,
+        message: str,
+        pointer: str | None = None,
+        *,
+        cause: str = "",
+        related: Related | None = None,
+        help: str | None = None,
+        client: Client | None = None,
+        severity: Severity | None = None,
+        at: Place | None = None,
+        event_type: str | None = None,
+        excerpt: str | None = None,
+    ) -> _Tally | None:
+        """Report a fault of the current event, or of the one `at` another place.
+
+        `cause` tells apart the kinds of fault that share a rule. Baselines store it, so it is
+        never reworded. The result is the tally of a finding that was counted but not kept.
+        """
+        default = rule.level(self.edition)
+        level = self._options.rules.get(rule.id, severity or default)
+        if default == "off" or level == "off":
+            return _Tally()
+        if self._excuses and self._use_excuse(rule):
+            return None
+        client = client or rule.client
+        options = self._options
+        keep = not 0 < options.max_findings <= self._kept_by_rule[rule.id]
+        kind = ""
+        if keep or options.baseline or options.accept_all:
+            event_type = event_type or (None if at else self._cursor.event_type())
+            kind = self._kind(rule, event_type, pointer, cause)
+        if options.accept_all or kind in options.baseline:
+            tally, keep = self._accepted[kind], False
+        else:
+            tally = self._tallies[rule.id, level]
+            self._abort_reported |= rule is CLIENT_ABORTS
+        tally.count += 1
+        if keep:
+            self._kept_by_rule[rule.id] += 1
+            place = at or self._cursor.mark()
+            index, line = index_and_line(place)
+            excerpt = excerpt or self._cursor.excerpt(place)
+            diagnostic = Diagnostic(
+                rule=rule.id,
+                severity=level,
+                message=self.show(message),
+                event_index=index,
+                event_type=event_type and self.show(event_type),
+                pointer=pointer and self.show(clip(pointer, 1000)),
+                line=line,
+                client=client.text,
+                help=self.show(help or rule.fix),
+                spec_url=rule.spec_url,
+                category=rule.category,
+                kind=kind,
+                excerpt=excerpt and self.show(excerpt),
+            )
+            self.kept.append(self._relate(diagnostic, related))
+        aborts = client.effect == "aborts" and rule.layer != "probe"
+        if aborts and "error" not in (default, severity) and not self._abort_reported:
+            text = f"0.x does not rate {rule.id} an error, but current clients abort the run on it"
+            self.add(CLIENT_ABORTS, text, cause=rule.id, help=f"fix {rule.id}", at=at)
+        return None if keep else tally
+
+    def add_fault(self, fault: Fault) -> _Tally | None:
+        if fault.once:
+            if fault.rule in self._reported_once:
+                return _Tally()
+            self._reported_once.add(fault.rule)
+        tally = self.add(
+            fault.rule,
+            fault.message,
+            fault.pointer,
+            cause=fault.cause,
+            help=fault.help,
+            client=fault.client,
+            severity="info" if fault.additive and self.newer else fault.severity,
+        )
+        return None if fault.once else tally
+
+    def add_recurring(self, faults: Iterable[Fault]) -> None:
+        """Report faults that a broken serializer makes again and again."""
+        for fault in faults:
+            tally = self._only_counted.get(fault)
+            if tally is not None:
+                tally.count += 1
+            elif tally := self.add_fault(fault):
+                self._only_counted[fault] = tally
+
+    def counts(self) -> dict[str, Summary]:
+        parts = defaultdict(list)
+        for (rule_id, severity), tally in sorted(self._tallies.items()):
+            parts[rule_id].append(Summary.of(severity, tally.count))
+        return {rule_id: Summary.combined(found) for rule_id, found in parts.items()}
+
+    def accepted(self) -> dict[str, int]:
+        return {kind: tally.count for kind, tally in self._accepted.items()}
+
+    def _use_excuse(self, rule: Rule) -> bool:
+        excuse = next((rules for rules in self._excuses if rule in rules), None)
+        if excuse:
+            self._excuses -= Counter([excuse])
+        return bool(excuse)
+
+    def _kind(self, rule: Rule, event_type: str | None, pointer: str | None, cause: str) -> str:
+        subject = None if rule.id in _OF_ANY_EVENT else event_type
+        parts = rule.id, subject, _INDEX.sub("*", pointer or ""), cause
+        return self.show(clip(" ".join(filter(None, parts)), 200))
+
+    def _relate(self, diagnostic: Diagnostic, related: Related | None) -> Diagnostic:
+        place, label = related or (None, "")
+        if place and index_and_line(place)[0] != diagnostic.event_index:
+            excerpt = self._cursor.excerpt(place)
+            diagnostic.related_event_index, diagnostic.related_line = index_and_line(place)
+            diagnostic.related_excerpt = excerpt and self.show(excerpt)
+            diagnostic.related_label = label
+        return diagnostic

@@ -1,0 +1,110 @@
+"""One report from those of several exchanges, and the parts that go into it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from agui_check.config.options import Options, rule_named
+from agui_check.results.coverage import feature_matrix, skipped_rules
+from agui_check.results.cursor import Cursor
+from agui_check.results.findings import NOWHERE, Findings
+from agui_check.results.report import (
+    MOST_RUN_ERRORS,
+    Diagnostic,
+    ProbeFinding,
+    Report,
+    Skipped,
+    Summary,
+)
+from agui_check.results.view import View
+
+_MOST_VIEWS = 64
+
+
+class Merger:
+    """It holds no more than the merged report does, however many reports it is given."""
+
+    def __init__(self, options: Options) -> None:
+        self.exchanges = 0
+        self._options = options
+        self._event_count = 0
+        self._diagnostics: list[Diagnostic] = []
+        self._listed: Counter[str] = Counter()
+        self._counts: defaultdict[str, Summary] = defaultdict(Summary)
+        self._accepted: Counter[str] = Counter()
+        self._skipped: list[Skipped] | None = None
+        self._features: set[str] = set()
+        self._editions: set[str] = set()
+        self._views: list[View] = []
+        self._views_left_out = 0
+        self._run_errors: list[str] = []
+
+    def add(self, report: Report) -> None:
+        self.exchanges += 1
+        self._event_count += report.event_count
+        for diagnostic in report.diagnostics:
+            if not 0 < self._options.max_findings <= self._listed[diagnostic.rule]:
+                self._listed[diagnostic.rule] += 1
+                self._diagnostics.append(diagnostic)
+        for rule_id, counts in report.counts.items():
+            self._counts[rule_id] = Summary.combined([self._counts[rule_id], counts])
+        self._accepted.update(report.accepted)
+        skipped = {entry.rule for entry in report.skipped}
+        so_far = report.skipped if self._skipped is None else self._skipped
+        self._skipped = [entry for entry in so_far if entry.rule in skipped]
+        self._features.update(name for name, use in report.features.items() if use == "exercised")
+        self._views += report.views
+        while len(self._views) > _MOST_VIEWS:
+            self._views_left_out += 1
+            self._views.remove(min(reversed(self._views), key=lambda view: len(view.findings)))
+        self._editions.update(report.editions)
+        self._run_errors = [*dict.fromkeys(self._run_errors + report.run_errors)][:MOST_RUN_ERRORS]
+
+    def report(self, target: str, notes: Sequence[str] = ()) -> Report:
+        return Report(
+            target=target,
+            ok=Summary.combined(self._counts.values()).passes(self._options),
+            event_count=self._event_count,
+            diagnostics=[*self._diagnostics],
+            counts=dict(sorted(self._counts.items())),
+            skipped=self._skipped or [],
+            features=feature_matrix(self._features),
+            editions=sorted(self._editions),
+            run_errors=self._run_errors,
+            accepted=dict(self._accepted),
+            notes=[*notes],
+            views=[*self._views],
+            views_left_out=self._views_left_out,
+        )
+
+
+def labelled(report: Report, **fields: Any) -> Report:
+    """The report, with these fields set on each of its findings."""
+    names = {key: fields[key] for key in ("scenario", "exchange") if key in fields}
+    return replace(
+        report,
+        diagnostics=[replace(found, **fields) for found in report.diagnostics],
+        views=[replace(view, **names) for view in report.views],
+    )
+
+
+def report_of(finding: ProbeFinding, options: Options) -> Report:
+    """A report of one finding that no stream shows by itself."""
+    findings = Findings(options, Cursor())
+    findings.begin_run(options.spec or finding.edition, newer=False)
+    findings.add(rule_named(finding.rule), finding.message, cause=finding.cause, at=NOWHERE)
+    counts = findings.counts()
+    return Report(
+        target="",
+        ok=Summary.combined(counts.values()).passes(options),
+        event_count=0,
+        diagnostics=findings.kept,
+        counts=counts,
+        skipped=skipped_rules({"probe", "model"}, options),
+        features=feature_matrix(()),
+        editions=[],
+        run_errors=[],
+        accepted=findings.accepted(),
+    )

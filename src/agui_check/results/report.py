@@ -1,0 +1,152 @@
+"""What a check returns. Every string in it is safe to print."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from agui_check.config.options import Options
+from agui_check.results.view import View
+from agui_check.rules.rule import Edition, Severity
+
+END_OF_STREAM = -1
+MOST_RUN_ERRORS = 10
+
+
+class Diagnostic(Struct, kw_only=True, rename="camel", omit_defaults=True):
+    rule: str
+    severity: Severity
+    message: str
+    event_index: int
+    event_type: str | None = None
+    pointer: str | None = None
+    related_event_index: int | None = None
+    line: int | None = None
+    related_line: int | None = None
+    client: str
+    help: str
+    spec_url: str
+    category: str
+    kind: str  # the same for each occurrence of one fault, whatever its ids and position
+    excerpt: str | None = None
+    related_excerpt: str | None = None
+    related_label: str | None = None
+    scenario: str | None = None  # of a probe
+    exchange: str | None = None  # of a recording that holds several
+
+
+OnFindings = Callable[[list[Diagnostic]], None]
+
+
+class Summary(Struct):
+    errors: int = 0
+    warnings: int = 0
+    info: int = 0
+
+    @classmethod
+    def of(cls, severity: Severity, count: int) -> "Summary":
+        return cls(**{"info" if severity == "info" else severity + "s": count})
+
+    @classmethod
+    def combined(cls, parts: "Iterable[Summary]") -> "Summary":
+        return cls(*map(sum, zip(*((p.errors, p.warnings, p.info) for p in parts), strict=True)))
+
+    @property
+    def total(self) -> int:
+        return self.errors + self.warnings + self.info
+
+    @property
+    def worst(self) -> Severity:
+        return "error" if self.errors else "warning" if self.warnings else "info"
+
+    def passes(self, options: Options) -> bool:
+        if options.fail_on == "none":
+            return True
+        allowed = 0 if options.fail_on == "warning" else options.max_warnings
+        return not self.errors and (allowed is None or self.warnings <= allowed)
+
+
+class Skipped(Struct, frozen=True):
+    rule: str
+    reason: str
+
+
+class Scenario(Struct, omit_defaults=True):
+    """How one scenario of a probe ended."""
+
+    name: str
+    status: Literal["passed", "failed", "not-exercised"]
+    reason: str | None = None
+    request: str | None = None  # the body of the request that showed the failure
+    curl: str | None = None
+
+
+class ProbeFinding(Struct):
+    """What a scenario saw, and no stream shows by itself. Recordings store it."""
+
+    rule: str
+    message: str
+    cause: str
+    edition: Edition
+
+
+class Failure(Struct):
+    """A target that could not be checked."""
+
+    target: str
+    message: str
+
+
+class Report(Struct, kw_only=True):
+    target: str
+    ok: bool
+    event_count: int
+    diagnostics: list[Diagnostic]  # the first `max_findings` of each rule
+    counts: dict[str, Summary]  # exact, by rule
+    skipped: list[Skipped]
+    features: dict[str, str]
+    editions: list[str]
+    run_errors: list[str]  # the messages of the first few RUN_ERROR events
+    accepted: dict[str, int]  # findings that the baseline accepted, by kind
+    path: str | None = None  # the file that the findings' lines are in
+    scenarios: list[Scenario] | None = None
+    notes: list[str] = []
+    views: list[View] = []  # for the visual report, if it was asked for
+    views_left_out: int = 0
+
+    @property
+    def summary(self) -> Summary:
+        return Summary.combined(self.counts.values())
+
+    @property
+    def omitted(self) -> int:
+        """How many findings are counted but not in `diagnostics`."""
+        return self.summary.total - len(self.diagnostics)
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes, and what a machine format has to say about findings that it leaves out."""
+        cut = f"{self.omitted:,} more findings are counted but not listed; see --max-findings"
+        return [*self.notes, cut] if self.omitted else self.notes
+
+    def __str__(self) -> str:
+        from agui_check.report.text import render
+
+        return render(self)
+
+
+class Outcome(Struct):
+    """Everything that one command found."""
+
+    reports: list[Report]
+    failures: list[Failure]
+    several: bool  # more than one target was named, or a folder
+    notes: list[str] = []
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures and all(report.ok for report in self.reports)
+
+    @property
+    def summary(self) -> Summary:
+        return Summary.combined(report.summary for report in self.reports)

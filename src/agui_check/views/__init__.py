@@ -1,1 +1,0 @@
-"""What the visual report shows of a stream, gathered within fixed bounds while it is checked."""
