@@ -3,13 +3,16 @@ BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 FRAMEWORKS := pydantic_ai_app langgraph_app agent_framework_app
 
-.PHONY: demo test test-lowest lint docs bench refusals mutants fuzz witness
+.PHONY: demo test test-frameworks test-lowest lint docs bench refusals mutants fuzz witness
 
 demo: .venv/installed
 	@$(BIN)/agui-check examples/recordings/broken.sse; test $$? -eq 1
 
-test: .venv/installed-dev witness $(FRAMEWORKS:%=.venv-examples/%/installed)
-	$(BIN)/pytest
+test: .venv/installed-dev witness
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+test-frameworks: .venv/installed-dev $(FRAMEWORKS:%=.venv-examples/%/installed)
+	$(BIN)/pytest -m frameworks
 
 test-lowest: witness
 	$(PYTHON) -m venv .venv-lowest

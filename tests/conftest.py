@@ -54,7 +54,7 @@ def framework_python():
 
     def find(app):
         venv = ROOT / ".venv-examples" / app
-        need((venv / "installed").exists(), f"needs the venv of {app}, which `make test` builds")
+        need((venv / "installed").exists(), f"needs the venv of {app}, from `make test-frameworks`")
         return venv / "bin" / "python"
 
     return find

@@ -27,6 +27,7 @@ FOUND = {
 }
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("app", FOUND)
 def test_errors_and_warnings(app, framework_python, tmp_path):
     port = free_port()

@@ -103,6 +103,7 @@ def test_approval(agui, agui_model, app):
 """
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("app", ["pydantic_ai_app", "langgraph_app", "agent_framework_app"])
 def test_the_readme_example_runs_on_real_frameworks(app, framework_python, tmp_path):
     example = re.search(

@@ -14,7 +14,7 @@ from agui_check.net.server import serve
 from agui_check.rules import RULES
 from agui_check.rules.examples import FAILED, finished, interrupted, started
 from agui_check.scripted_model.replies import Call, Reply
-from agui_check.scripted_model.server import scripted_model
+from agui_check.scripted_model.server import serve_model
 
 TOOL_TURNS = {"frontend-tool", "frontend-tool-empty", "frontend-tool-error"}
 # The scenarios in which each switch shows.
@@ -44,7 +44,7 @@ SWITCHES = {
 
 @pytest.fixture(scope="module")
 def model():
-    with scripted_model() as running:
+    with serve_model() as running:
         yield running
 
 

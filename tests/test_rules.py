@@ -63,11 +63,22 @@ def test_open_questions_are_capped_at_info():
     assert set(re.findall(r"AGUI\d+", page)) <= set(RULES)
 
 
-def test_catalog_matches_the_agreed_severities(corpus):
-    rows = re.findall(
-        r"^\| (AGUI\d+) \| (\S+) \| (\S+) \|", (corpus.parent / "rules.md").read_text(), re.M
-    )
-    agreed = {
-        id: tuple(level if level.isalpha() else "off" for level in levels) for id, *levels in rows
-    }
-    assert {id: RULES[id].levels for id in agreed} == agreed
+# Users have these in their CI settings, so the ids and the 0.x severities never change.
+ESTABLISHED = {
+    ("error", "error"): "001 002 003 004 005 006 007 101 102 103 106 201 202 203 205 302 303 401 "
+    "501 502 503 504 508 601 602 603 604",
+    ("warning", "error"): "008 402 505 605 606",
+    ("error", "info"): "104",
+    ("warning", "off"): "105",
+    ("error", "warning"): "204 207",
+    ("warning", "info"): "206",
+    ("info", "info"): "208 301 506 507 901 902 903",
+    ("info", "off"): "304",
+    ("warning", "warning"): "305",
+}
+
+
+def test_the_established_rules_keep_their_severities():
+    agreed = {f"AGUI{n}": levels for levels, ids in ESTABLISHED.items() for n in ids.split()}
+    assert len(agreed) == 46
+    assert {id: (RULES[id].level("0.x"), RULES[id].level("1.0")) for id in agreed} == agreed

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from agui_check.engine.checker import Checker
     from agui_check.monitor.middleware import CheckMiddleware
     from agui_check.recordings.many_files import check_many
-    from agui_check.results.report import Diagnostic, Failure, Report
+    from agui_check.results.report import Failure, Finding, Report
     from agui_check.scripted_model.replies import Call, Reply
 
 __version__ = "0.1.0"
@@ -20,8 +20,8 @@ __all__ = [
     "CheckError",
     "CheckMiddleware",
     "Checker",
-    "Diagnostic",
     "Failure",
+    "Finding",
     "Reply",
     "Report",
     "acheck",
@@ -43,7 +43,7 @@ _HOMES = {
     "Checker": "engine.checker",
     "Failure": "results.report",
     "check_many": "recordings.many_files",
-    "Diagnostic": "results.report",
+    "Finding": "results.report",
     "Report": "results.report",
     "acheck": "api",
     "acheck_endpoint": "driver.endpoint_check",

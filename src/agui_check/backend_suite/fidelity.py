@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from typing import Any
 
-from agui_check.backend_suite.runner import Trial
+from agui_check.backend_suite.runner import ScenarioRunner
 from agui_check.base.jsontext import loads
 from agui_check.base.untrusted import clip, quote
 from agui_check.driver.thread import Turn
@@ -15,11 +15,11 @@ from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
 CallText = tuple[str, str]  # a tool's name and its arguments
 
 
-def check_words(trial: Trial, turn: Turn, replies: list[Reply]) -> None:
+def check_words(runner: ScenarioRunner, turn: Turn, replies: list[Reply]) -> None:
     """`replies` has one entry for each time that the backend called the model."""
-    _compare_words(trial, turn, TEXT, "assistant", [reply.text for reply in replies])
+    _compare_words(runner, turn, TEXT, "assistant", [reply.text for reply in replies])
     if shows_reasoning(turn):
-        _compare_words(trial, turn, REASONING, "reasoning", [reply.reasoning for reply in replies])
+        _compare_words(runner, turn, REASONING, "reasoning", [reply.reasoning for reply in replies])
 
 
 def shows_reasoning(turn: Turn) -> bool:
@@ -31,7 +31,9 @@ def _streamed(turn: Turn, family: Family) -> str:
     return "".join(text for item, text in streamed if item.tracker.family is family)
 
 
-def _compare_words(trial: Trial, turn: Turn, family: Family, role: str, said: list[str]) -> None:
+def _compare_words(
+    runner: ScenarioRunner, turn: Turn, family: Family, role: str, said: list[str]
+) -> None:
     # A backend that asks several times may show all of the answers, or some from either end.
     runs = (
         said[start:end] for start in range(len(said)) for end in range(start + 1, len(said) + 1)
@@ -52,11 +54,11 @@ def _compare_words(trial: Trial, turn: Turn, family: Family, role: str, said: li
             )
             contrast = f"said {quote(expected, 80)}, and the UI {verb} {quote(got, 160)}"
             message = f"{noun} is {how}: the model {contrast}"
-            trial.find(probe.TEXT_DIFFERS, message, turn.exchange, f"{noun} {how}")
+            runner.find(probe.TEXT_DIFFERS, message, turn.exchange, f"{noun} {how}")
             return
 
 
-def check_calls(trial: Trial, turn: Turn, reply: Reply) -> None:
+def check_calls(runner: ScenarioRunner, turn: Turn, reply: Reply) -> None:
     asked = [(call.name, call.text) for call in reply.calls]
     names = {name for name, _ in asked}
     by_id: defaultdict[tuple[str, Any], str] = defaultdict(str)
@@ -77,7 +79,7 @@ def check_calls(trial: Trial, turn: Turn, reply: Reply) -> None:
                 else "wrong-arguments"
             )
             message = f"the model asked for {_listing(asked)}, and the UI {verb} {_listing(got)}"
-            trial.find(probe.CALLS_DIFFER, message, turn.exchange, how)
+            runner.find(probe.CALLS_DIFFER, message, turn.exchange, how)
             return
 
 
@@ -92,20 +94,20 @@ def _listing(calls: list[CallText]) -> str:
     return " and ".join(f"{name}({clip(text, 80)})" for name, text in calls[:4]) or "no call"
 
 
-def check_prompt(trial: Trial, turn: Turn, text: str, what: str) -> None:
+def check_prompt(runner: ScenarioRunner, turn: Turn, text: str, what: str) -> None:
     """Whether the model was sent `text`, if it was called at all."""
-    calls = trial.setting.model.calls if trial.setting.model else []
+    calls = runner.setting.model.calls if runner.setting.model else []
     if calls and not any(text in json.dumps(call.request.get("messages")) for call in calls):
-        trial.find(probe.PROMPT_INCOMPLETE, f"{what} is not in the model's prompt", turn.exchange)
+        runner.find(probe.PROMPT_INCOMPLETE, f"{what} is not in the model's prompt", turn.exchange)
 
 
-def check_usage(trial: Trial, turn: Turn) -> None:
-    model = trial.setting.model
+def check_usage(runner: ScenarioRunner, turn: Turn) -> None:
+    model = runner.setting.model
     reporting = sum(call.reported_usage for call in model.calls) if model else 0
     for key, each in ("inputTokens", INPUT_TOKENS), ("outputTokens", OUTPUT_TOKENS):
         counts = [entry[key] for entry in turn.transcript.usage if key in entry]
         if counts and not (reporting and sum(counts) == reporting * each):
             theirs = reporting * each if reporting else "none"
             message = f"the run reports {key} {sum(counts)}, and the model reported {theirs}"
-            trial.find(probe.USAGE_DIFFERS, message, turn.exchange)
+            runner.find(probe.USAGE_DIFFERS, message, turn.exchange)
             return

@@ -2,7 +2,7 @@
 
 import json
 
-from agui_check.backend_suite.runner import NotExercisedError, Plan, Trial, failure_of
+from agui_check.backend_suite.runner import NotExercisedError, Plan, ScenarioRunner, failure_of
 from agui_check.base.errors import CheckError
 from agui_check.base.ids import new_id
 from agui_check.driver.requests import user_message
@@ -29,15 +29,15 @@ _NEWER = "1.99"
 _MAY_BLAME_THE_BODY = frozenset({200, 400, 422, 500})
 
 
-async def plain(trial: Trial) -> None:
-    setting = trial.setting
-    thread = trial.thread()
-    turn = await trial.send(thread, trial.opening(thread), judged=False)
-    if failure_of(turn) and (without_version := await _succeeds_only_without_version(trial, turn)):
+async def plain(runner: ScenarioRunner) -> None:
+    setting = runner.setting
+    thread = runner.thread()
+    turn = await runner.send(thread, runner.opening(thread), judged=False)
+    if failure_of(turn) and (without_version := await _succeeds_only_without_version(runner, turn)):
         message = f"a request with protocolVersion {failure_of(turn)}; without it, it succeeds"
-        trial.find(probe.CURRENT_CLIENTS_REFUSED, message, turn.exchange)
+        runner.find(probe.CURRENT_CLIENTS_REFUSED, message, turn.exchange)
         turn = without_version
-    trial.judge(turn)
+    runner.judge(turn)
     report = turn.report
     if failure := failure_of(turn):
         if report is None or not report.summary.errors:
@@ -49,119 +49,119 @@ async def plain(trial: Trial) -> None:
     setting.edition = setting.options.spec or ("1.0" if "1.0" in report.editions else "0.x")
 
 
-async def _succeeds_only_without_version(trial: Trial, failed: Turn) -> Turn | None:
+async def _succeeds_only_without_version(runner: ScenarioRunner, failed: Turn) -> Turn | None:
     exchange = failed.exchange
     if exchange.status not in _MAY_BLAME_THE_BODY or exchange.ending == "timeout":
         return None
     turns = []
     # Asking again with the version tells a refusal from a passing fault.
     for with_version in False, True:
-        thread = trial.thread()
-        request = trial.opening(thread)
+        thread = runner.thread()
+        request = runner.opening(thread)
         if not with_version:
             del request["protocolVersion"]
-        turns.append(await trial.send(thread, request, judged=False))
+        turns.append(await runner.send(thread, request, judged=False))
         if bool(failure_of(turns[-1])) != with_version:
             return None
-    trial.setting.omit_version = True
+    runner.setting.omit_version = True
     return turns[0]
 
 
-async def minimal_input(trial: Trial) -> None:
-    thread = trial.thread()
-    full = trial.opening(thread)
-    turn = await trial.send(thread, {key: full[key] for key in ("threadId", "runId", "messages")})
+async def minimal_input(runner: ScenarioRunner) -> None:
+    thread = runner.thread()
+    full = runner.opening(thread)
+    turn = await runner.send(thread, {key: full[key] for key in ("threadId", "runId", "messages")})
     empty: dict[str, object] = {"state": {}, "tools": [], "context": [], "forwardedProps": {}}
     control = empty if any(full.get(key) for key in empty) else {}
     what = "a request with only threadId, runId and messages"
-    await trial.expect_run(turn, probe.MINIMAL_REFUSED, what, **control)
+    await runner.expect_run(turn, probe.MINIMAL_REFUSED, what, **control)
 
 
-async def unknown_members(trial: Trial) -> None:
-    thread = trial.thread()
-    message = user_message(trial.setting.prompt) | {"aguiCheckUnknown": True}
-    turn = await trial.send(thread, thread.next_request(message, aguiCheckUnknown={"a": 1}))
-    await trial.expect_run(turn, probe.UNKNOWN_MEMBER_REFUSED, "a request with unknown members")
+async def unknown_members(runner: ScenarioRunner) -> None:
+    thread = runner.thread()
+    message = user_message(runner.setting.prompt) | {"aguiCheckUnknown": True}
+    turn = await runner.send(thread, thread.next_request(message, aguiCheckUnknown={"a": 1}))
+    await runner.expect_run(turn, probe.UNKNOWN_MEMBER_REFUSED, "a request with unknown members")
 
 
-async def newer_version(trial: Trial) -> None:
-    if trial.setting.omit_version:
+async def newer_version(runner: ScenarioRunner) -> None:
+    if runner.setting.omit_version:
         raise NotExercisedError("the backend refuses any protocolVersion")
-    turn = await trial.ask(protocolVersion=_NEWER, off=[lifecycle.NEWER_VERSION.id])
-    served = await trial.expect_run(
+    turn = await runner.ask(protocolVersion=_NEWER, off=[lifecycle.NEWER_VERSION.id])
+    served = await runner.expect_run(
         turn, probe.NEWER_MINOR_MISHANDLED, f"a request of version {_NEWER}"
     )
     if served and turn.transcript.version == _NEWER:
         message = f"RUN_STARTED echoes the request's version {_NEWER} instead of declaring its own"
-        trial.find(probe.NEWER_MINOR_MISHANDLED, message, turn.exchange, "echo")
+        runner.find(probe.NEWER_MINOR_MISHANDLED, message, turn.exchange, "echo")
 
 
-async def malformed_json(trial: Trial) -> None:
-    body = json.dumps(trial.opening(trial.thread()))
-    await _expect_refusal(trial, body[: len(body) // 2], "a body that is not JSON")
+async def malformed_json(runner: ScenarioRunner) -> None:
+    body = json.dumps(runner.opening(runner.thread()))
+    await _expect_refusal(runner, body[: len(body) // 2], "a body that is not JSON")
 
 
-async def malformed_field(trial: Trial) -> None:
-    body = json.dumps(trial.opening(trial.thread()) | {"messages": "hello"})
-    await _expect_refusal(trial, body, "a request whose `messages` is a string")
+async def malformed_field(runner: ScenarioRunner) -> None:
+    body = json.dumps(runner.opening(runner.thread()) | {"messages": "hello"})
+    await _expect_refusal(runner, body, "a request whose `messages` is a string")
 
 
-async def _expect_refusal(trial: Trial, body: str, what: str) -> None:
+async def _expect_refusal(runner: ScenarioRunner, body: str, what: str) -> None:
     # Whatever such a stream holds follows from its having been started at all.
-    turn = await trial.send(trial.thread(), body.encode(), judged=False)
-    trial.require_available(turn)
+    turn = await runner.send(runner.thread(), body.encode(), judged=False)
+    runner.require_available(turn)
     if not turn.exchange.status:
-        trial.require_run(turn)
+        runner.require_run(turn)
     if turn.exchange.succeeded:
-        trial.find(
+        runner.find(
             probe.MALFORMED_ACCEPTED, f"{what} got HTTP {turn.exchange.status}", turn.exchange
         )
 
 
-def _with_parts(trial: Trial, *parts: object) -> list[object]:
-    prompt = trial.setting.prompt
+def _with_parts(runner: ScenarioRunner, *parts: object) -> list[object]:
+    prompt = runner.setting.prompt
     return [*(prompt if isinstance(prompt, list) else [{"type": "text", "text": prompt}]), *parts]
 
 
-async def content_parts(trial: Trial) -> None:
+async def content_parts(runner: ScenarioRunner) -> None:
     image = {"type": "image", "source": {"type": "data", "value": _PIXEL, "mimeType": "image/png"}}
-    turn = await trial.ask(_with_parts(trial, image))
-    await trial.expect_run(
+    turn = await runner.ask(_with_parts(runner, image))
+    await runner.expect_run(
         turn, probe.UNUSABLE_PART_FAILS, "a message with text and an inline image"
     )
 
 
-async def unusable_part(trial: Trial) -> None:
-    turn = await trial.ask(_with_parts(trial, *UNUSABLE_PARTS))
+async def unusable_part(runner: ScenarioRunner) -> None:
+    turn = await runner.ask(_with_parts(runner, *UNUSABLE_PARTS))
     what = "a message with an inline video and another provider's file handle"
-    await trial.expect_run(turn, probe.UNUSABLE_PART_FAILS, what)
+    await runner.expect_run(turn, probe.UNUSABLE_PART_FAILS, what)
 
 
-async def accept(trial: Trial) -> None:
+async def accept(runner: ScenarioRunner) -> None:
     for accepted in SSE_TYPE, ACCEPT_PROTOBUF:
-        thread = trial.thread()
-        turn = await trial.send(thread, trial.opening(thread), accept=accepted, judged=False)
+        thread = runner.thread()
+        turn = await runner.send(thread, runner.opening(thread), accept=accepted, judged=False)
         declared, found = turn.exchange.head.format, turn.body_format
         if turn.report and turn.exchange.head.contradicts(found):
             message = f"Content-Type says {declared}, but the body is {found}"
-            trial.find(probe.ACCEPT_IGNORED, message, turn.exchange, "mismatch")
+            runner.find(probe.ACCEPT_IGNORED, message, turn.exchange, "mismatch")
             return
-        trial.judge(turn)
+        runner.judge(turn)
         if turn.report and declared == "protobuf" and accepted == SSE_TYPE:
-            trial.find(probe.ACCEPT_IGNORED, "a request for SSE alone got protobuf", turn.exchange)
-        await trial.expect_run(turn, probe.ACCEPT_IGNORED, f"a request that accepts {accepted}")
+            runner.find(probe.ACCEPT_IGNORED, "a request for SSE alone got protobuf", turn.exchange)
+        await runner.expect_run(turn, probe.ACCEPT_IGNORED, f"a request that accepts {accepted}")
 
 
-async def initial_state(trial: Trial) -> None:
-    state = trial.setting.base.get("state") or {"aguiCheck": {"items": ["first"], "count": 1}}
-    turn = await trial.ask(state=state)
-    trial.require_run(turn, "a request with state")
+async def initial_state(runner: ScenarioRunner) -> None:
+    state = runner.setting.base.get("state") or {"aguiCheck": {"items": ["first"], "count": 1}}
+    turn = await runner.ask(state=state)
+    runner.require_run(turn, "a request with state")
 
 
-async def unknown_resume(trial: Trial) -> None:
-    turn = await trial.ask(resume=[{"interruptId": new_id(), "status": "cancelled"}])
+async def unknown_resume(runner: ScenarioRunner) -> None:
+    turn = await runner.ask(resume=[{"interruptId": new_id(), "status": "cancelled"}])
     what = "a request that resumes an interrupt which was never raised"
-    await trial.expect_run(turn, probe.UNKNOWN_RESUME_FAILS, what)
+    await runner.expect_run(turn, probe.UNKNOWN_RESUME_FAILS, what)
 
 
 PLAIN = Plan("plain", "What a current client sends.", 1, plain)

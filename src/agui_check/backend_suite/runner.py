@@ -18,7 +18,7 @@ from agui_check.net.endpoint import Endpoint, UnreachableError
 from agui_check.protocol.response import LINGER_SECONDS, SSE_TYPE
 from agui_check.protocol.transcript import Transcript
 from agui_check.results.merging import labelled, report_of
-from agui_check.results.report import ProbeFinding, Report, Scenario
+from agui_check.results.report import Report, Scenario, ScenarioFinding
 from agui_check.rules import RULES
 from agui_check.rules.rule import Edition, Rule
 from agui_check.scripted_model.replies import Json, Reply
@@ -57,11 +57,11 @@ class Plan:
     name: str
     summary: str
     requests: int  # when nothing fails
-    run: Callable[["Trial"], Awaitable[None]]
+    run: Callable[["ScenarioRunner"], Awaitable[None]]
     needs_model: bool = False
 
 
-class Trial:
+class ScenarioRunner:
     def __init__(self, name: str, setting: Setting) -> None:
         self.name = name
         self.setting = setting
@@ -140,7 +140,7 @@ class Trial:
     def find(self, rule: Rule, message: str, exchange: Exchange, cause: str = "") -> None:
         """Report what only the scenario can see."""
         setting = self.setting
-        finding = ProbeFinding(
+        finding = ScenarioFinding(
             rule.id, setting.endpoint.show(message), f"{self.name} {cause}".strip(), setting.edition
         )
         assert exchange.probe

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from agui_check.backend_suite import fidelity, tools
-from agui_check.backend_suite.runner import NotExercisedError, Plan, Trial, failure_of
+from agui_check.backend_suite.runner import NotExercisedError, Plan, ScenarioRunner, failure_of
 from agui_check.driver.thread import Turn
 from agui_check.rules import probe, toolcall
 from agui_check.scripted_model.replies import Call, Reply
@@ -29,18 +29,18 @@ def _cut_off() -> list[Call]:
     return [Call(tools.NOTE, '{"text": "never fini')]
 
 
-async def _play(trial: Trial, reply: Reply) -> tuple[Turn, list[ModelCall]]:
-    model = trial.setting.model
+async def _play(runner: ScenarioRunner, reply: Reply) -> tuple[Turn, list[ModelCall]]:
+    model = runner.setting.model
     assert model
     if reply.calls:
         model.script(reply)
-        offered = [*trial.setting.base.get("tools", ()), *tools.TOOLS]
+        offered = [*runner.setting.base.get("tools", ()), *tools.TOOLS]
         # Arguments that the script cut off are not the backend's fault.
         off = [toolcall.ARGS_NOT_JSON.id] if reply.failure else []
-        turn = await trial.ask(tools.PROMPT, tools=offered, off=off)
+        turn = await runner.ask(tools.PROMPT, tools=offered, off=off)
     else:
         model.script(reply, fallback=DEFAULT_REPLY if reply.failure else reply)
-        turn = await trial.ask()
+        turn = await runner.ask()
     calls = [*model.calls]
     if not calls:
         raise NotExercisedError(NEVER_CALLED)
@@ -49,44 +49,44 @@ async def _play(trial: Trial, reply: Reply) -> tuple[Turn, list[ModelCall]]:
     return turn, calls
 
 
-async def faithful(trial: Trial, make_reply: Callable[[], Reply]) -> None:
+async def faithful(runner: ScenarioRunner, make_reply: Callable[[], Reply]) -> None:
     reply = make_reply()
-    turn, calls = await _play(trial, reply)
-    trial.require_available(turn)
+    turn, calls = await _play(runner, reply)
+    runner.require_available(turn)
     if failure := failure_of(turn):
         rule = probe.CALLS_DIFFER if reply.calls else probe.TEXT_DIFFERS
-        trial.find(
+        runner.find(
             rule, f"the model's reply was valid, but the request {failure}", turn.exchange, "failed"
         )
         return
-    fidelity.check_words(trial, turn, [call.reply for call in calls])
+    fidelity.check_words(runner, turn, [call.reply for call in calls])
     if reply.calls:
-        fidelity.check_calls(trial, turn, reply)
+        fidelity.check_calls(runner, turn, reply)
     if reply.reasoning and not fidelity.shows_reasoning(turn):
         raise NotExercisedError("the backend forwards no reasoning from `reasoning_content`")
 
 
-async def failing(trial: Trial, make_reply: Callable[[], Reply]) -> None:
+async def failing(runner: ScenarioRunner, make_reply: Callable[[], Reply]) -> None:
     reply = make_reply()
-    turn, calls = await _play(trial, reply)
+    turn, calls = await _play(runner, reply)
     if reply.failure == "length" or turn.outcome != "success":
         return
     if calls[-1].reply is not reply and DEFAULT_REPLY.text not in turn.text:
         raise NotExercisedError("the backend called the model again, but showed no new answer")
     if calls[-1].reply is reply:
         failure = "answered HTTP 500" if reply.failure == "http-500" else "dropped the connection"
-        trial.find(
+        runner.find(
             probe.FAILURE_AS_SUCCESS, f"the model {failure}, and the run succeeded", turn.exchange
         )
 
 
-async def grounding(trial: Trial) -> None:
-    turn = await trial.ask(context=[*trial.setting.base.get("context", ()), _CONTEXT])
-    trial.require_run(turn)
-    if trial.setting.model and not trial.setting.model.calls:
+async def grounding(runner: ScenarioRunner) -> None:
+    turn = await runner.ask(context=[*runner.setting.base.get("context", ()), _CONTEXT])
+    runner.require_run(turn)
+    if runner.setting.model and not runner.setting.model.calls:
         raise NotExercisedError(NEVER_CALLED)
-    fidelity.check_prompt(trial, turn, _CONTEXT["value"], "the request's context")
-    fidelity.check_usage(trial, turn)
+    fidelity.check_prompt(runner, turn, _CONTEXT["value"], "the request's context")
+    fidelity.check_usage(runner, turn)
 
 
 def _plan(name: str, summary: str, make_reply: Callable[[], Reply]) -> Plan:

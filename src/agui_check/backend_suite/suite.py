@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from agui_check.backend_suite import inputs, scripted, threads
-from agui_check.backend_suite.runner import REQUEST_RULES, Plan, Setting, Trial
+from agui_check.backend_suite.runner import REQUEST_RULES, Plan, ScenarioRunner, Setting
 from agui_check.base.blocking import run_blocking
 from agui_check.base.errors import CheckError, OptionError
 from agui_check.base.limits import TIMEOUT_SECONDS
@@ -19,7 +19,7 @@ from agui_check.results.merging import Merger
 from agui_check.results.report import Report, Skipped
 from agui_check.rules import hygiene, lifecycle, payload, transport
 from agui_check.schema.explain import explain_request
-from agui_check.scripted_model.server import ScriptedModel, scripted_model
+from agui_check.scripted_model.server import ScriptedModel, serve_model
 
 PLANS = {
     plan.name: plan
@@ -85,12 +85,12 @@ class Suite:
         for plan in dict.fromkeys([inputs.PLAIN, *plans]):
             if on_start:
                 on_start(plan)
-            trial = Trial(plan.name, setting)
-            scenario = await trial.conduct(plan)
+            runner = ScenarioRunner(plan.name, setting)
+            scenario = await runner.conduct(plan)
             self._model_was_called |= bool(setting.model and setting.model.calls)
             if plan in plans or setting.halted:
                 scenarios.append(scenario)
-                for report in trial.reports:
+                for report in runner.reports:
                     merger.add(report)
                     setting.said_once |= _SAID_ONCE.intersection(report.counts)
         merged = merger.report(setting.endpoint.show(setting.endpoint.name), self._notes())
@@ -143,7 +143,7 @@ async def aprobe(
     options, plans = configure(**settings), select(only, skip)
     with ExitStack() as stack:
         if model_port is not None:
-            model = stack.enter_context(scripted_model(model_port))
+            model = stack.enter_context(serve_model(model_port))
         async with connect(target, path=path, headers=headers, timeout=timeout) as endpoint:
             suite = Suite(
                 endpoint, options, request=request, prompt=prompt, approve=approve, model=model

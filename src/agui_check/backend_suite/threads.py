@@ -6,7 +6,7 @@ from typing import Any
 
 from agui_check.backend_suite import fidelity, tools
 from agui_check.backend_suite.inputs import UNUSABLE_PARTS
-from agui_check.backend_suite.runner import NotExercisedError, Plan, Trial, failure_of
+from agui_check.backend_suite.runner import NotExercisedError, Plan, ScenarioRunner, failure_of
 from agui_check.driver.requests import user_message
 from agui_check.driver.thread import tool_answer
 from agui_check.rules import probe
@@ -20,75 +20,75 @@ _THREAD_IS_BUSY = 409, 423
 _SECONDS_TO_RECOVER = 1.0
 
 
-async def second_turn(trial: Trial) -> None:
+async def second_turn(runner: ScenarioRunner) -> None:
     reply = Reply("The first answer.", "A first thought.")
-    trial.script(fallback=reply)
-    thread = trial.thread()
-    trial.require_run(await trial.send(thread, trial.opening(thread)), "the first turn")
+    runner.script(fallback=reply)
+    thread = runner.thread()
+    runner.require_run(await runner.send(thread, runner.opening(thread)), "the first turn")
     said = thread.last.text.strip() if thread.last else ""
-    trial.script()
-    turn = await trial.send(thread, trial.follow_up(thread, user_message(_THANKS)))
+    runner.script()
+    turn = await runner.send(thread, runner.follow_up(thread, user_message(_THANKS)))
     what = "a second turn with the agent's own output in its history"
-    if await trial.expect_run(turn, probe.CANNOT_CONTINUE, what) and said == reply.text:
-        fidelity.check_prompt(trial, turn, said, "the agent's earlier message")
+    if await runner.expect_run(turn, probe.CANNOT_CONTINUE, what) and said == reply.text:
+        fidelity.check_prompt(runner, turn, said, "the agent's earlier message")
 
 
 async def frontend_tool(
-    trial: Trial, *, what: str, rule: Rule = probe.CANNOT_CONTINUE, **answer: Any
+    runner: ScenarioRunner, *, what: str, rule: Rule = probe.CANNOT_CONTINUE, **answer: Any
 ) -> None:
-    trial.script(Reply(calls=[Call(tools.NOTE, {"text": "hello"})]))
-    thread = trial.thread(tools=[*trial.setting.base.get("tools", ()), *tools.TOOLS])
-    first = await trial.send(thread, trial.opening(thread, tools.PROMPT))
-    trial.require_run(first, "a request with a frontend tool")
+    runner.script(Reply(calls=[Call(tools.NOTE, {"text": "hello"})]))
+    thread = runner.thread(tools=[*runner.setting.base.get("tools", ()), *tools.TOOLS])
+    first = await runner.send(thread, runner.opening(thread, tools.PROMPT))
+    runner.require_run(first, "a request with a frontend tool")
     offered = {tool["name"] for tool in tools.TOOLS}
     calls = [call for call in first.pending_calls if call["function"]["name"] in offered]
     if not calls:
         raise NotExercisedError("the agent called no frontend tool")
-    trial.script()
+    runner.script()
     answers = [tool_answer(call["id"], **answer) for call in calls]
-    turn = await trial.send(thread, trial.follow_up(thread, *answers))
-    if await trial.expect_run(turn, rule, f"a request with {what}"):
-        fidelity.check_prompt(trial, turn, '"role": "tool"', "the tool's answer")
+    turn = await runner.send(thread, runner.follow_up(thread, *answers))
+    if await runner.expect_run(turn, rule, f"a request with {what}"):
+        fidelity.check_prompt(runner, turn, '"role": "tool"', "the tool's answer")
 
 
-async def interrupt(trial: Trial) -> None:
-    setting = trial.setting
-    thread = trial.thread()
+async def interrupt(runner: ScenarioRunner) -> None:
+    setting = runner.setting
+    thread = runner.thread()
     prompt = None if setting.has_own_prompt else _ASK_FOR_APPROVAL
-    first = await trial.send(thread, trial.opening(thread, prompt))
-    trial.require_run(first)
+    first = await runner.send(thread, runner.opening(thread, prompt))
+    runner.require_run(first)
     if not first.interrupts:
         raise NotExercisedError("the agent raised no interrupt; give it cause with --prompt")
-    turn = await trial.send(thread, trial.follow_up(thread, approve=setting.approve))
+    turn = await runner.send(thread, runner.follow_up(thread, approve=setting.approve))
     how = "approves" if setting.approve else "cancels"
-    await trial.expect_run(turn, probe.CANNOT_CONTINUE, f"a request that {how} the interrupt")
+    await runner.expect_run(turn, probe.CANNOT_CONTINUE, f"a request that {how} the interrupt")
 
 
-async def concurrent(trial: Trial) -> None:
+async def concurrent(runner: ScenarioRunner) -> None:
     replies = _SLOW, Reply("Red orange yellow green blue violet.", pause=_SLOW.pause)
-    trial.script(*replies)
-    turns = await asyncio.gather(trial.ask(), trial.ask())
+    runner.script(*replies)
+    turns = await asyncio.gather(runner.ask(), runner.ask())
     for turn in turns:
-        trial.require_run(turn, "one of the two requests")
-    if trial.setting.model and len(trial.setting.model.calls) == len(replies):
+        runner.require_run(turn, "one of the two requests")
+    if runner.setting.model and len(runner.setting.model.calls) == len(replies):
         for turn in turns:
             own = max(replies, key=lambda reply: reply.text in turn.text)
-            fidelity.check_words(trial, turn, [own])
+            fidelity.check_words(runner, turn, [own])
 
 
-async def disconnect(trial: Trial) -> None:
-    trial.script(fallback=_SLOW)
-    thread = trial.thread()
-    first = await trial.send(thread, trial.opening(thread), leave_after=2)
+async def disconnect(runner: ScenarioRunner) -> None:
+    runner.script(fallback=_SLOW)
+    thread = runner.thread()
+    first = await runner.send(thread, runner.opening(thread), leave_after=2)
     if first.report is None:
-        trial.require_run(first)
-    trial.script()
-    turn = await trial.send(thread, trial.follow_up(thread, user_message(_THANKS)))
+        runner.require_run(first)
+    runner.script()
+    turn = await runner.send(thread, runner.follow_up(thread, user_message(_THANKS)))
     if turn.exchange.status in _THREAD_IS_BUSY:
-        trial.require_run(turn, "with the abandoned run still going, the new request")
+        runner.require_run(turn, "with the abandoned run still going, the new request")
     if failure_of(turn):
         await asyncio.sleep(_SECONDS_TO_RECOVER)  # before it is repeated
-    await trial.expect_run(turn, probe.CANNOT_CONTINUE, "a new run after the client hung up")
+    await runner.expect_run(turn, probe.CANNOT_CONTINUE, "a new run after the client hung up")
 
 
 def _answered_with(name: str, what: str, **details: Any) -> Plan:

@@ -13,7 +13,7 @@ from agui_check.cli import destinations
 from agui_check.cli.console import complain, emit, wants_color
 from agui_check.cli.params import Invocation
 from agui_check.report.text import TextRenderer
-from agui_check.results.report import Diagnostic, Failure, Outcome, Report
+from agui_check.results.report import Failure, Finding, Outcome, Report
 
 if TYPE_CHECKING:
     from agui_check.exchange.record import Exchange
@@ -70,9 +70,9 @@ class Output:
             exchange.body = exchange.body or bytearray()
             self._exchanges.append(exchange)
 
-    def show_findings(self, target: str, diagnostics: list[Diagnostic]) -> None:
-        if self._text and diagnostics:
-            emit(self._text.findings(target, diagnostics))
+    def show_findings(self, target: str, findings: list[Finding]) -> None:
+        if self._text and findings:
+            emit(self._text.findings(target, findings))
 
     def show_conclusion(self, report: Report, *, grouped: bool = False) -> None:
         if self._text:

@@ -17,7 +17,7 @@ from agui_check.cli.progress import ProgressBar
 from agui_check.net.endpoint import connect
 from agui_check.report import json
 from agui_check.results.report import Report
-from agui_check.scripted_model.server import ScriptedModel, scripted_model
+from agui_check.scripted_model.server import ScriptedModel, serve_model
 
 
 @click.command()
@@ -61,7 +61,7 @@ def probe(url: str | None, **params: Any) -> int:
     try:
         with output, ExitStack() as stack:
             port = params["model_port"]
-            model = stack.enter_context(scripted_model(port)) if port else None
+            model = stack.enter_context(serve_model(port)) if port else None
             report = run_blocking(
                 run(model, stack.enter_context(ProgressBar(len(plans), at_once=True)))
             )

@@ -20,7 +20,7 @@ from agui_check.monitor.middleware import CheckMiddleware
 from agui_check.monitor.proxy import ReverseProxy
 from agui_check.net.server import serve
 from agui_check.results.merging import Merger, labelled
-from agui_check.results.report import Diagnostic, Report
+from agui_check.results.report import Finding, Report
 
 
 class _Session(CheckMiddleware):
@@ -39,9 +39,9 @@ class _Session(CheckMiddleware):
         exchange.label = f"exchange {self._count}"
         self._output.record(exchange)
 
-    def found(self, exchange: Exchange, diagnostics: list[Diagnostic]) -> None:
+    def found(self, exchange: Exchange, findings: list[Finding]) -> None:
         self._output.show_findings(
-            f"{exchange.label} at {Scrubber(exchange.secrets).show(exchange.url)}", diagnostics
+            f"{exchange.label} at {Scrubber(exchange.secrets).show(exchange.url)}", findings
         )
 
     def finished(self, exchange: Exchange, report: Report) -> None:

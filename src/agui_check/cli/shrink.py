@@ -21,7 +21,7 @@ from agui_check.recordings.curl import STATUS_LINE, read_head
 from agui_check.recordings.files import HAR_START, suffix_of
 from agui_check.recordings.har_reader import exchanges_in
 from agui_check.shrinking.redact import Redaction
-from agui_check.shrinking.reproduction import Specimen
+from agui_check.shrinking.reproduction import Reproduction
 from agui_check.shrinking.search import Search
 
 
@@ -51,32 +51,42 @@ def shrink(file: str, rule_id: str, **params: Any) -> None:
     base = find_project(".").options
     levels = {id: level for id, level in base.rules.items() if id != rule.id}
     options = configure(replace(base, rules=levels), spec=params["spec"] or base.spec)
-    specimens = (
-        Specimen(body, request, options, rule.id, is_sse=suffix_of(file) == ".sse")
+    reproductions = (
+        Reproduction(body, request, options, rule.id, is_sse=suffix_of(file) == ".sse")
         for body, request in _bodies(file, shared.request_from(params))
     )
-    specimen = next((specimen for specimen in specimens if specimen.found), None)
-    if specimen is None or not specimen.pieces or not specimen.accepts(specimen.pieces):
-        problem = "is not in its events" if specimen else "is not among its findings"
+    reproduction = next(
+        (reproduction for reproduction in reproductions if reproduction.found), None
+    )
+    if (
+        reproduction is None
+        or not reproduction.pieces
+        or not reproduction.accepts(reproduction.pieces)
+    ):
+        problem = "is not in its events" if reproduction else "is not among its findings"
         raise CheckError(f"{file}: {rule.id} {problem}")
-    search = Search(specimen)
+    search = Search(reproduction)
     search.shrink()
-    needs_request = specimen.request is not None and not specimen.drop_request(search.pieces)
+    needs_request = reproduction.request is not None and not reproduction.drop_request(
+        search.pieces
+    )
     pieces, remarks = search.pieces, []
     if params["redact"]:
-        redaction = Redaction(specimen, pieces)
+        redaction = Redaction(reproduction, pieces)
         pieces = redaction.pieces
         remarks += (
             [f"{plural(redaction.kept, 'value')} could not be blanked"] if redaction.kept else []
         )
     remarks += ["it needs the request, as --input"] if needs_request else []
     remarks += ["the search ran out of time"] if search.timed_out else []
-    as_sse = not specimen.is_sse and suffix_of(destination or "") == ".sse"
+    as_sse = not reproduction.is_sse and suffix_of(destination or "") == ".sse"
     _deliver(
         b"".join(b"data: " + p.wire + b"\n" if as_sse else p.wire for p in pieces), destination
     )
     inform(
-        "; ".join([f"kept {len(pieces):,} of {plural(len(specimen.pieces), 'event')}", *remarks])
+        "; ".join(
+            [f"kept {len(pieces):,} of {plural(len(reproduction.pieces), 'event')}", *remarks]
+        )
     )
 
 

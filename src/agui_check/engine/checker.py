@@ -16,7 +16,7 @@ from agui_check.protocol.runs import Runs
 from agui_check.results.coverage import feature_matrix, skipped_rules
 from agui_check.results.cursor import Cursor, excerpt_of, place_at
 from agui_check.results.findings import NOWHERE, Findings
-from agui_check.results.report import END_OF_STREAM, Diagnostic, Report, Summary
+from agui_check.results.report import END_OF_STREAM, Finding, Report, Summary
 from agui_check.rules import hygiene, lifecycle, payload, state, transport
 from agui_check.wire.frames import Batch, Flaw, Format, Parsed
 from agui_check.wire.sniff import SniffingParser
@@ -86,7 +86,7 @@ class Checker:
         self._editable = editable
         self._parser = SniffingParser(head.format if head else expected, first_line)
 
-    def feed(self, event: object) -> list[Diagnostic]:
+    def feed(self, event: object) -> list[Finding]:
         """Check one event: a mapping, its JSON text or an SDK object. Returns the new findings."""
         if self._report:
             raise CheckError("this Checker has finished; make a new one for each stream")
@@ -107,7 +107,7 @@ class Checker:
             self._dispatcher.check((frame,), _NO_LINE, frame)
         return self.new_findings() if len(self._kept) > self._delivered else []
 
-    def feed_bytes(self, chunk: bytes | bytearray, at: float | None = None) -> list[Diagnostic]:
+    def feed_bytes(self, chunk: bytes | bytearray, at: float | None = None) -> list[Finding]:
         """Check the next piece of a body, cut anywhere. Returns the new findings.
 
         `at` is when it arrived, in seconds since the request; it turns on the timing rules.
@@ -150,11 +150,11 @@ class Checker:
         """End a stream that its reader left, which says nothing about how the producer ends it."""
         if self._report is None:
             self.cursor.ended = True
-            self.runs.contents.calls.settle_arguments()
+            self.runs.machines.calls.settle_arguments()
             self._report = self._build_report()
         return self._report
 
-    def new_findings(self) -> list[Diagnostic]:
+    def new_findings(self) -> list[Finding]:
         """The findings that no call has returned yet."""
         fresh = self._kept[self._delivered :]
         self._delivered += len(fresh)
@@ -221,7 +221,7 @@ class Checker:
             return
         if not self._dispatcher.saw_timestamp:
             report(hygiene.NO_TIMESTAMPS, "no event has a timestamp", at=NOWHERE)
-        if "shared-state" in self.options.features and not self.runs.contents.state.established:
+        if "shared-state" in self.options.features and not self.runs.machines.state.established:
             message = "shared-state is declared, but the stream never establishes any state"
             report(state.STATE_NEVER_ESTABLISHED, message, at=NOWHERE)
 
@@ -240,12 +240,12 @@ class Checker:
 
     def _build_report(self) -> Report:
         evidence = self._evidence | {self.body_format}
-        if self.runs.contents.history.saw_request:
+        if self.runs.machines.history.saw_request:
             evidence.add("request")
         if "shared-state" in self.options.features:
             evidence.add("feature")
         counts = self.findings.counts()
-        unknown_state = self.runs.contents.state.went_unchecked
+        unknown_state = self.runs.machines.state.went_unchecked
         return Report(
             target=self.findings.show(self._target),
             ok=Summary.combined(counts.values()).passes(self.options),
@@ -253,7 +253,7 @@ class Checker:
             diagnostics=sorted(self.findings.kept, key=_stream_order),
             counts=counts,
             skipped=skipped_rules(evidence, self.options, unknown_state=unknown_state),
-            features=feature_matrix(self.runs.contents.features()),
+            features=feature_matrix(self.runs.machines.features()),
             editions=list(self.runs.identity.editions),
             run_errors=self.runs.errors,
             accepted=self.findings.accepted(),
@@ -261,5 +261,5 @@ class Checker:
         )
 
 
-def _stream_order(diagnostic: Diagnostic) -> tuple[bool, int]:
-    return diagnostic.event_index == END_OF_STREAM, diagnostic.event_index
+def _stream_order(finding: Finding) -> tuple[bool, int]:
+    return finding.event_index == END_OF_STREAM, finding.event_index

@@ -92,7 +92,7 @@ class Timeline:
     def _end_run(self, last: int, *, terminated: bool, failed: bool) -> None:
         run_id, start = self._run or ("", 0)
         faulty = self._faulty()
-        items = sum(len(tracker.latest) for tracker in self._runs.contents.trackers)
+        items = sum(len(tracker.latest) for tracker in self._runs.machines.trackers)
         self.count += 1 + items + len(self._spans) + len(self._open)
         if len(self.bars) < _LEADING_BARS or not terminated or _touches(faulty, start, last):
             spans: list[_Span] = [
@@ -127,7 +127,7 @@ class Timeline:
         yield from self._spans
         for (kind, lane, _), (label, start) in self._open.items():
             yield lane, kind, label, start, None
-        for tracker in self._runs.contents.trackers:
+        for tracker in self._runs.machines.trackers:
             kind = (
                 "call"
                 if tracker.family is CALL

@@ -53,7 +53,7 @@ class Recorder:
         self._want(count - 1)
         self._collect()
         messages, until = self._conversation or (self._transcript.messages, None)
-        state = self._runs.contents.state
+        state = self._runs.machines.state
         shown = self._quoted | {index: self._shown_event(index) for index in self._kept}
         return View(
             event_count=count,

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from agui_check.base.credentials import Headers
 from agui_check.base.untrusted import clip
 from agui_check.protocol.response import Ending, ResponseHead
-from agui_check.results.report import ProbeFinding
+from agui_check.results.report import ScenarioFinding
 
 ERROR_BODY_BYTES = 4096
 
@@ -18,7 +18,7 @@ class ProbeNotes(Struct):
     scenario: str
     off: list[str]  # the rules that the scenario sets off on purpose
     judged: bool = False
-    findings: list[ProbeFinding] = []
+    findings: list[ScenarioFinding] = []
 
 
 class Exchange(Struct, kw_only=True):

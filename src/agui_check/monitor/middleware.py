@@ -14,7 +14,7 @@ from agui_check.exchange.traffic import Threads
 from agui_check.monitor.watch import Watch
 from agui_check.net.asgi import App, Message, Receive, Send
 from agui_check.report.text import TextRenderer
-from agui_check.results.report import Diagnostic, Report
+from agui_check.results.report import Finding, Report
 
 _LOG_LEVELS = {"error": logging.ERROR, "warning": logging.WARNING, "info": logging.DEBUG}
 _log = logging.getLogger("agui_check")
@@ -101,7 +101,7 @@ class CheckMiddleware:
     def begun(self, exchange: Exchange) -> None:
         """For subclasses: an exchange has turned out to be AG-UI."""
 
-    def found(self, exchange: Exchange, diagnostics: list[Diagnostic]) -> None:
+    def found(self, exchange: Exchange, findings: list[Finding]) -> None:
         """For subclasses: findings, as they happen."""
 
     def finished(self, exchange: Exchange, report: Report) -> object:

@@ -12,7 +12,7 @@ from agui_check.engine.checker import Checker
 from agui_check.exchange.record import Exchange
 from agui_check.exchange.traffic import Threads, is_agui, request_in
 from agui_check.net.asgi import Message
-from agui_check.results.report import Diagnostic, Report
+from agui_check.results.report import Finding, Report
 
 _LARGEST_REQUEST = 16 * 1024 * 1024
 
@@ -53,7 +53,7 @@ class Watch:
             if len(self._request) > _LARGEST_REQUEST or self._request[:64].lstrip()[:1] not in b"{":
                 self._request = None
 
-    def sent(self, message: Message) -> list[Diagnostic]:
+    def sent(self, message: Message) -> list[Finding]:
         exchange = self.exchange
         if message["type"] == "http.response.start":
             exchange.status = message["status"]
@@ -72,7 +72,7 @@ class Watch:
             exchange.ending = "closed"
         return found
 
-    def finish(self) -> tuple[Report, list[Diagnostic]] | None:
+    def finish(self) -> tuple[Report, list[Finding]] | None:
         """The report and its last findings, if this was an AG-UI exchange."""
         exchange = self.exchange
         checker = self._checker or (self._begin(b"") if exchange.status else None)
@@ -96,7 +96,7 @@ class Watch:
         self._threads.end(exchange, checker)
         return report, checker.new_findings()
 
-    def _feed(self, piece: bytes) -> list[Diagnostic]:
+    def _feed(self, piece: bytes) -> list[Finding]:
         checker = self._checker or self._begin(piece)
         if checker is None:
             return []

@@ -17,7 +17,7 @@ from agui_check.base.untrusted import Scrubber
 from agui_check.engine.checker import Checker
 from agui_check.exchange.record import ERROR_BODY_BYTES, Exchange
 from agui_check.protocol.response import PROTOBUF_TYPE, SSE_TYPE
-from agui_check.results.report import Diagnostic, Report
+from agui_check.results.report import Finding, Report
 
 ACCEPT_PROTOBUF = f"{PROTOBUF_TYPE}, {SSE_TYPE}"
 GivenHeaders = Mapping[str, str] | Iterable[tuple[str, str]]
@@ -58,7 +58,7 @@ class Endpoint:
         checker: Checker,
         *,
         accept: str = SSE_TYPE,
-        on_findings: Callable[[list[Diagnostic]], bool | None] | None = None,
+        on_findings: Callable[[list[Finding]], bool | None] | None = None,
         linger: float | None = None,
     ) -> tuple[Exchange, Report | None]:
         """Run one exchange. There is no report if the status is an error.

@@ -61,11 +61,11 @@ def handle_reading(reading: Reading, event: Event, runs: Runs, findings: Finding
 
 
 def _lose_track(event: Event, runs: Runs) -> None:
-    contents = runs.contents
+    machines = runs.machines
     if isinstance(event, events.StateDelta | events.StateSnapshot):
-        contents.state.replica.lose_track()
-    elif isinstance(event, events.OfMessage) and event.id in contents.activities.held:
-        contents.activities.held[event.id].replica.lose_track()
+        machines.state.replica.lose_track()
+    elif isinstance(event, events.OfMessage) and event.id in machines.activities.held:
+        machines.activities.held[event.id].replica.lose_track()
 
 
 def _note_delta(item: Item, delta: str, *, lost: bool) -> None:

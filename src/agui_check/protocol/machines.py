@@ -23,7 +23,7 @@ from agui_check.schema import events
 _LEFT_HANGING = silent("it is shown as in progress for good")
 
 
-class RunContents:
+class RunMachines:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._subagents = Subagents(context)

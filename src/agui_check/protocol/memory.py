@@ -17,7 +17,7 @@ class ThreadMemory(Struct, frozen=True):
 
     def recall(self, context: Context, runs: Runs) -> None:
         """Tell the machines of the next exchange."""
-        runs.contents.activities.assume(self.activity_ids)
+        runs.machines.activities.assume(self.activity_ids)
         resumed = {entry.interrupt_id for entry in (runs.request and runs.request.resume) or ()}
         context.undecided_calls.update(
             call_id for id, call_id in self.interrupts.items() if call_id and id not in resumed
@@ -29,7 +29,7 @@ class ThreadMemory(Struct, frozen=True):
         run_id = [runs.request.run_id] if runs.request else []
         return ThreadMemory(
             self.interrupts if runs.interrupts is None else interrupts,
-            (*self.activity_ids, *runs.contents.activities.held)[-_MOST_IDS:],
+            (*self.activity_ids, *runs.machines.activities.held)[-_MOST_IDS:],
             (*self.run_ids, *run_id)[-_MOST_IDS:],
             context.encrypted,
         )

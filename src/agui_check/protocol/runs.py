@@ -9,7 +9,7 @@ from agui_check.base.untrusted import clip
 from agui_check.protocol.context import Context, Handlers
 from agui_check.protocol.identity import Identity
 from agui_check.protocol.items import Item
-from agui_check.protocol.machines import RunContents
+from agui_check.protocol.machines import RunMachines
 from agui_check.protocol.outcomes import check_usage
 from agui_check.results.cursor import Place
 from agui_check.results.report import MOST_RUN_ERRORS
@@ -30,7 +30,7 @@ class Runs:
     ) -> None:
         self.phase: Phase = "before"
         self.request = request
-        self.contents = RunContents(context)
+        self.machines = RunMachines(context)
         self.identity = Identity(context, spec, request)
         self.errors: list[str] = []
         self.interrupts: list[events.Interrupt] | None = None  # left by the last finished run
@@ -40,7 +40,7 @@ class Runs:
         self._announced = False
         self._nested = False
         self._strays_reported: set[Rule] = set()
-        self._inside = self.contents.handlers()
+        self._inside = self.machines.handlers()
         self._outside: Handlers = dict.fromkeys(self._inside, self._outside_run)
         boundaries: Handlers = {
             events.RunStarted: self._start,
@@ -51,8 +51,8 @@ class Runs:
         self._unobserved = self._inside | boundaries
         self._observers: dict[Observer, set[type[Event]]] = {}
         if request:
-            self.contents.history.take_request(request)
-            self.contents.state.start_from({} if request.state is UNSET else request.state)
+            self.machines.history.take_request(request)
+            self.machines.state.start_from({} if request.state is UNSET else request.state)
 
     @property
     def is_over(self) -> bool:
@@ -79,7 +79,7 @@ class Runs:
             message = "the stream ends with neither RUN_FINISHED nor RUN_ERROR"
             related = self._boundary, "the run started here"
             self._context.report(lifecycle.RUN_UNTERMINATED, message, related=related)
-            self.contents.truncate()
+            self.machines.truncate()
         self.identity.check_last_run(closed=self.phase != "open")
 
     def _open(self) -> None:
@@ -89,7 +89,7 @@ class Runs:
         self._announced = self._nested = False
         self._strays_reported.clear()
         self.handlers.update(self._inside)
-        self.contents.begin()
+        self.machines.begin()
 
     def _close(self, phase: Phase) -> None:
         self.phase = phase
@@ -109,7 +109,7 @@ class Runs:
             return
         self._announced = True
         self.identity.declare_version(event)
-        history, state = self.contents.history, self.contents.state
+        history, state = self.machines.history, self.machines.state
         if self.identity.start(event):
             history.forget()
             state.forget()
@@ -127,7 +127,7 @@ class Runs:
             self._open_unannounced(event)
         if self.phase == "open":
             self.identity.finish(event)
-            self.contents.finish(event)
+            self.machines.finish(event)
             check_usage(self._context, event.usage or [])
             outcome = event.outcome
             self.interrupts = outcome.interrupts if isinstance(outcome, events.Interrupted) else []
@@ -142,7 +142,7 @@ class Runs:
             self._outside_run(event)
             return
         if self.phase == "open":
-            self.contents.fail(event)
+            self.machines.fail(event)
         elif self.phase == "finished" and self._context.findings.edition == "0.x":
             self._report_stray(
                 lifecycle.BOTH_TERMINALS,

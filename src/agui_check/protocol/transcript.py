@@ -63,7 +63,7 @@ class Transcript:
 
     @property
     def state(self) -> Any:
-        return self._runs.contents.state.replica.document.value
+        return self._runs.machines.state.replica.document.value
 
     @property
     def interrupts(self) -> list[Json]:
@@ -75,14 +75,14 @@ class Transcript:
         """The last run's tool calls that got no result."""
         self._write()
         return [
-            self._calls[id] for id in self._runs.contents.calls.unanswered() if id in self._calls
+            self._calls[id] for id in self._runs.machines.calls.unanswered() if id in self._calls
         ]
 
     @property
     def messages(self) -> list[Json]:
         """In order, with each tool result behind the message that made the call."""
         self._write()
-        for message_id, activity in self._runs.contents.activities.held.items():
+        for message_id, activity in self._runs.machines.activities.held.items():
             if self._messages.get(message_id, {}).get("role") == "activity":
                 self._messages[message_id]["content"] = activity.replica.document.value
         everything = self._messages.values()

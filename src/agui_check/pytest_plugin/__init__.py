@@ -37,9 +37,9 @@ def _agui_portal() -> Iterator["BlockingPortal"]:
 
 @pytest.fixture(scope="session")
 def _agui_model_server() -> Iterator["ScriptedModel"]:
-    from agui_check.scripted_model.server import scripted_model
+    from agui_check.scripted_model.server import serve_model
 
-    with scripted_model() as model:
+    with serve_model() as model:
         yield model
 
 

@@ -14,7 +14,7 @@ from agui_check import __version__
 from agui_check.base.wording import plural
 from agui_check.config.options import LEVELS
 from agui_check.report.words import position, tally
-from agui_check.results.report import Diagnostic, Outcome, Report, Summary
+from agui_check.results.report import Finding, Outcome, Report, Summary
 from agui_check.results.view import FINDINGS_OF_A_RULE, Bar, ShownEvent, View
 from agui_check.rules import RULES
 
@@ -34,9 +34,9 @@ class _Stream(Struct):
     marks: dict[int, str]  # the worst severity at each event
 
 
-class _Finding(Struct):
+class _Listed(Struct):
     target: str
-    found: Diagnostic
+    found: Finding
     stream: _Stream | None
 
 
@@ -89,7 +89,7 @@ def _contents(reports: Sequence[Report], share: float) -> dict[str, Any]:
         homes |= {
             (id(report), view.scenario, view.exchange, *key): streams[-1] for key in view.findings
         }
-    listed: defaultdict[str, list[_Finding]] = defaultdict(list)
+    listed: defaultdict[str, list[_Listed]] = defaultdict(list)
     for report in reports:
         for found in report.diagnostics:
             key = (
@@ -104,7 +104,7 @@ def _contents(reports: Sequence[Report], share: float) -> dict[str, Any]:
                 worst = stream.marks.get(found.event_index, "info")
                 stream.marks[found.event_index] = min(worst, found.severity, key=LEVELS.index)
             if len(listed[found.rule]) < _scaled(FINDINGS_OF_A_RULE, share):
-                listed[found.rule].append(_Finding(report.target, found, stream))
+                listed[found.rule].append(_Listed(report.target, found, stream))
     groups = [
         (
             RULES[rule_id],

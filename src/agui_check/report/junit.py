@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from agui_check.report.text import TextRenderer
 from agui_check.report.words import position
-from agui_check.results.report import Diagnostic, Outcome, Report
+from agui_check.results.report import Finding, Outcome, Report
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -31,8 +31,8 @@ def _case(suite: Element, name: str) -> Element:
     return SubElement(suite, "testcase", name=name, classname=suite.attrib["name"])
 
 
-def _details(report: Report, diagnostics: Iterable[Diagnostic]) -> str:
-    return TextRenderer().findings(report.target, diagnostics)
+def _details(report: Report, findings: Iterable[Finding]) -> str:
+    return TextRenderer().findings(report.target, findings)
 
 
 def _add_findings(suite: Element, report: Report) -> None:

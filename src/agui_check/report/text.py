@@ -7,7 +7,7 @@ from itertools import groupby
 from agui_check.base.untrusted import clip
 from agui_check.base.wording import plural
 from agui_check.report.words import position, tally
-from agui_check.results.report import END_OF_STREAM, Diagnostic, Report, Scenario, Skipped, Summary
+from agui_check.results.report import END_OF_STREAM, Finding, Report, Scenario, Skipped, Summary
 from agui_check.rules import RULES
 
 SHOWN_OF_A_RULE = 3
@@ -34,13 +34,13 @@ class TextRenderer:
         self._group = group
         self._shown: Counter[tuple[str, str]] = Counter()
 
-    def findings(self, target: str, diagnostics: Iterable[Diagnostic]) -> str:
+    def findings(self, target: str, findings: Iterable[Finding]) -> str:
         blocks = []
-        for diagnostic in () if self._group else diagnostics:
-            key = diagnostic.rule, diagnostic.severity
+        for finding in () if self._group else findings:
+            key = finding.rule, finding.severity
             if self._shown[key] < SHOWN_OF_A_RULE:
                 self._shown[key] += 1
-                blocks.append(self._finding(target, diagnostic))
+                blocks.append(self._finding(target, finding))
         return "".join(blocks)
 
     def conclusion(self, report: Report, *, grouped: bool = False) -> str:
@@ -82,25 +82,25 @@ class TextRenderer:
     def paint(self, style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._color else text
 
-    def _finding(self, target: str, diagnostic: Diagnostic) -> str:
-        rows = _quoted_events(diagnostic)
+    def _finding(self, target: str, finding: Finding) -> str:
+        rows = _quoted_events(finding)
         width = max([2, *(len(number) for number, _, _ in rows)])
         margin = " " * width
         line = (
-            f":{diagnostic.line}"
-            if diagnostic.line and "://" not in target and not diagnostic.scenario
+            f":{finding.line}"
+            if finding.line and "://" not in target and not finding.scenario
             else ""
         )
-        heading = self.paint(diagnostic.severity, f"{diagnostic.severity}[{diagnostic.rule}]")
+        heading = self.paint(finding.severity, f"{finding.severity}[{finding.rule}]")
         lines = [
-            heading + self.paint("strong", f": {diagnostic.message}"),
-            f"{margin}{self.paint('frame', '-->')} {target}{line} ({position(diagnostic)})",
+            heading + self.paint("strong", f": {finding.message}"),
+            f"{margin}{self.paint('frame', '-->')} {target}{line} ({position(finding)})",
         ]
         column = max((len(excerpt) for _, excerpt, _ in rows), default=0)
         for number, excerpt, label in rows:
             labelled = f"{excerpt:<{column}}   {self.paint('frame', label)}" if label else excerpt
             lines.append(f"{self.paint('frame', f'{number:>{width}} |')} {labelled}")
-        notes = {"client": diagnostic.client, "help": diagnostic.help, "spec": diagnostic.spec_url}
+        notes = {"client": finding.client, "help": finding.help, "spec": finding.spec_url}
         lines += (
             f"{margin} {self.paint('frame', '=')} {name}: {text}" for name, text in notes.items()
         )
@@ -131,9 +131,9 @@ class TextRenderer:
 
     def _grouped(self, report: Report) -> Iterable[str]:
         found = defaultdict(list)
-        for diagnostic in report.diagnostics:
-            if not (diagnostic.exchange or diagnostic.scenario):
-                found[diagnostic.rule].append(diagnostic.event_index)
+        for finding in report.diagnostics:
+            if not (finding.exchange or finding.scenario):
+                found[finding.rule].append(finding.event_index)
         for rule_id, counts in report.counts.items():
             indexes = [*dict.fromkeys(index for index in found[rule_id] if index != END_OF_STREAM)]
             first = ", ".join(map(str, indexes[:5])) + (", ..." if indexes[5:] else "")
@@ -148,20 +148,20 @@ def render(report: Report) -> str:
     return findings + renderer.conclusion(report) + renderer.footer([report])
 
 
-def _quoted_events(diagnostic: Diagnostic) -> list[tuple[str, str, str]]:
+def _quoted_events(finding: Finding) -> list[tuple[str, str, str]]:
     """The rows under a finding's location: a line or event number, the event, and a label."""
     rows = []
-    if diagnostic.related_label:
-        number = diagnostic.related_line or f"#{diagnostic.related_event_index}"
-        excerpt = diagnostic.related_excerpt or "(an event of an earlier run)"
-        rows.append((str(number), clip(excerpt, _LABELLED_WIDTH), diagnostic.related_label))
-    if diagnostic.excerpt:
-        number = (not diagnostic.exchange and diagnostic.line) or f"#{diagnostic.event_index}"
+    if finding.related_label:
+        number = finding.related_line or f"#{finding.related_event_index}"
+        excerpt = finding.related_excerpt or "(an event of an earlier run)"
+        rows.append((str(number), clip(excerpt, _LABELLED_WIDTH), finding.related_label))
+    if finding.excerpt:
+        number = (not finding.exchange and finding.line) or f"#{finding.event_index}"
         if rows:
-            label = "the run ends here" if diagnostic.event_type == "RUN_FINISHED" else "found here"
-            rows.append((str(number), clip(diagnostic.excerpt, _LABELLED_WIDTH), label))
+            label = "the run ends here" if finding.event_type == "RUN_FINISHED" else "found here"
+            rows.append((str(number), clip(finding.excerpt, _LABELLED_WIDTH), label))
         else:
-            rows.append((str(number), diagnostic.excerpt, ""))
+            rows.append((str(number), finding.excerpt, ""))
     return rows
 
 

@@ -3,7 +3,7 @@
 import os
 
 from agui_check.base.wording import plural
-from agui_check.results.report import END_OF_STREAM, Diagnostic, Summary
+from agui_check.results.report import END_OF_STREAM, Finding, Summary
 
 
 def tally(summary: Summary) -> str:
@@ -11,19 +11,17 @@ def tally(summary: Summary) -> str:
     return f"{errors}, {warnings}, {summary.info:,} info"
 
 
-def position(diagnostic: Diagnostic) -> str:
+def position(finding: Finding) -> str:
     """Where in its target a finding is, apart from the line."""
-    if diagnostic.event_index != END_OF_STREAM:
-        event = f"event {diagnostic.event_index}"
-    elif diagnostic.category == "probe":
+    if finding.event_index != END_OF_STREAM:
+        event = f"event {finding.event_index}"
+    elif finding.category == "probe":
         event = ""
-    elif diagnostic.category == "request":
+    elif finding.category == "request":
         event = "the request"
     else:
-        event = "end of stream" if diagnostic.line or diagnostic.related_label else "whole stream"
-    return ", ".join(
-        filter(None, (diagnostic.scenario or diagnostic.exchange, event, diagnostic.pointer))
-    )
+        event = "end of stream" if finding.line or finding.related_label else "whole stream"
+    return ", ".join(filter(None, (finding.scenario or finding.exchange, event, finding.pointer)))
 
 
 def relative_path(path: str) -> str:

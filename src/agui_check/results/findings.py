@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from agui_check.base.untrusted import Scrubber, clip
 from agui_check.config.options import Options
 from agui_check.results.cursor import Cursor, Place, index_and_line, place_at
-from agui_check.results.report import END_OF_STREAM, Diagnostic, Summary
+from agui_check.results.report import END_OF_STREAM, Finding, Summary
 from agui_check.rules.lifecycle import CLIENT_ABORTS
 from agui_check.rules.rule import Client, Edition, Rule, Severity
 from agui_check.schema.faults import Fault
@@ -31,7 +31,7 @@ class Findings:
     def __init__(self, options: Options, cursor: Cursor) -> None:
         self.edition: Edition = options.spec or "0.x"
         self.newer = False  # the run declares a version above 1.0
-        self.kept: list[Diagnostic] = []
+        self.kept: list[Finding] = []
         self.show = Scrubber(options.secrets).show
         self._options = options
         self._cursor = cursor
@@ -100,7 +100,7 @@ class Findings:
             place = at or self._cursor.mark()
             index, line = index_and_line(place)
             excerpt = excerpt or self._cursor.excerpt(place)
-            diagnostic = Diagnostic(
+            finding = Finding(
                 rule=rule.id,
                 severity=level,
                 message=self.show(message),
@@ -115,7 +115,7 @@ class Findings:
                 kind=kind,
                 excerpt=excerpt and self.show(excerpt),
             )
-            self.kept.append(self._relate(diagnostic, related))
+            self.kept.append(self._relate(finding, related))
         aborts = client.effect == "aborts" and rule.layer != "probe"
         if aborts and "error" not in (default, severity) and not self._abort_reported:
             text = f"0.x does not rate {rule.id} an error, but current clients abort the run on it"
@@ -167,11 +167,11 @@ class Findings:
         parts = rule.id, subject, _INDEX.sub("*", pointer or ""), cause
         return self.show(clip(" ".join(filter(None, parts)), 200))
 
-    def _relate(self, diagnostic: Diagnostic, related: Related | None) -> Diagnostic:
+    def _relate(self, finding: Finding, related: Related | None) -> Finding:
         place, label = related or (None, "")
-        if place and index_and_line(place)[0] != diagnostic.event_index:
+        if place and index_and_line(place)[0] != finding.event_index:
             excerpt = self._cursor.excerpt(place)
-            diagnostic.related_event_index, diagnostic.related_line = index_and_line(place)
-            diagnostic.related_excerpt = excerpt and self.show(excerpt)
-            diagnostic.related_label = label
-        return diagnostic
+            finding.related_event_index, finding.related_line = index_and_line(place)
+            finding.related_excerpt = excerpt and self.show(excerpt)
+            finding.related_label = label
+        return finding

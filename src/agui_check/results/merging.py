@@ -12,9 +12,9 @@ from agui_check.results.cursor import Cursor
 from agui_check.results.findings import NOWHERE, Findings
 from agui_check.results.report import (
     MOST_RUN_ERRORS,
-    Diagnostic,
-    ProbeFinding,
+    Finding,
     Report,
+    ScenarioFinding,
     Skipped,
     Summary,
 )
@@ -30,7 +30,7 @@ class Merger:
         self.exchanges = 0
         self._options = options
         self._event_count = 0
-        self._diagnostics: list[Diagnostic] = []
+        self._findings: list[Finding] = []
         self._listed: Counter[str] = Counter()
         self._counts: defaultdict[str, Summary] = defaultdict(Summary)
         self._accepted: Counter[str] = Counter()
@@ -44,10 +44,10 @@ class Merger:
     def add(self, report: Report) -> None:
         self.exchanges += 1
         self._event_count += report.event_count
-        for diagnostic in report.diagnostics:
-            if not 0 < self._options.max_findings <= self._listed[diagnostic.rule]:
-                self._listed[diagnostic.rule] += 1
-                self._diagnostics.append(diagnostic)
+        for finding in report.diagnostics:
+            if not 0 < self._options.max_findings <= self._listed[finding.rule]:
+                self._listed[finding.rule] += 1
+                self._findings.append(finding)
         for rule_id, counts in report.counts.items():
             self._counts[rule_id] = Summary.combined([self._counts[rule_id], counts])
         self._accepted.update(report.accepted)
@@ -67,7 +67,7 @@ class Merger:
             target=target,
             ok=Summary.combined(self._counts.values()).passes(self._options),
             event_count=self._event_count,
-            diagnostics=[*self._diagnostics],
+            diagnostics=[*self._findings],
             counts=dict(sorted(self._counts.items())),
             skipped=self._skipped or [],
             features=feature_matrix(self._features),
@@ -90,7 +90,7 @@ def labelled(report: Report, **fields: Any) -> Report:
     )
 
 
-def report_of(finding: ProbeFinding, options: Options) -> Report:
+def report_of(finding: ScenarioFinding, options: Options) -> Report:
     """A report of one finding that no stream shows by itself."""
     findings = Findings(options, Cursor())
     findings.begin_run(options.spec or finding.edition, newer=False)

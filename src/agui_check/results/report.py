@@ -13,7 +13,7 @@ END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10
 
 
-class Diagnostic(Struct, kw_only=True, rename="camel", omit_defaults=True):
+class Finding(Struct, kw_only=True, rename="camel", omit_defaults=True):
     rule: str
     severity: Severity
     message: str
@@ -35,7 +35,7 @@ class Diagnostic(Struct, kw_only=True, rename="camel", omit_defaults=True):
     exchange: str | None = None  # of a recording that holds several
 
 
-OnFindings = Callable[[list[Diagnostic]], None]
+OnFindings = Callable[[list[Finding]], None]
 
 
 class Summary(Struct):
@@ -81,7 +81,7 @@ class Scenario(Struct, omit_defaults=True):
     curl: str | None = None
 
 
-class ProbeFinding(Struct):
+class ScenarioFinding(Struct):
     """What a scenario saw, and no stream shows by itself. Recordings store it."""
 
     rule: str
@@ -101,7 +101,7 @@ class Report(Struct, kw_only=True):
     target: str
     ok: bool
     event_count: int
-    diagnostics: list[Diagnostic]  # the first `max_findings` of each rule
+    diagnostics: list[Finding]  # the first `max_findings` of each rule
     counts: dict[str, Summary]  # exact, by rule
     skipped: list[Skipped]
     features: dict[str, str]
@@ -120,7 +120,7 @@ class Report(Struct, kw_only=True):
 
     @property
     def omitted(self) -> int:
-        """How many findings are counted but not in `diagnostics`."""
+        """How many findings are counted but not in `findings`."""
         return self.summary.total - len(self.diagnostics)
 
     @property

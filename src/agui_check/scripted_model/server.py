@@ -107,7 +107,7 @@ async def _answer(send: Send, call: ModelCall) -> None:
 
 
 @contextmanager
-def scripted_model(port: int = 0) -> Iterator[ScriptedModel]:
+def serve_model(port: int = 0) -> Iterator[ScriptedModel]:
     model = ScriptedModel()
     with serve(model, port) as url:
         model.url = f"{url}/v1"

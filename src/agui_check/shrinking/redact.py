@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agui_check.base.jsontext import dumps, lenient
-from agui_check.shrinking.reproduction import Piece, Specimen
+from agui_check.shrinking.reproduction import Piece, Reproduction
 
 # Whatever is not named here is taken to be private.
 _STRUCTURE = frozenset(
@@ -67,10 +67,10 @@ def _keys(container: dict[str, Any] | list[Any]) -> list[Any]:
 
 
 class Redaction:
-    def __init__(self, specimen: Specimen, pieces: list[Piece]) -> None:
+    def __init__(self, reproduction: Reproduction, pieces: list[Piece]) -> None:
         self.pieces = [*pieces]
         self.kept = 0  # values that the finding needs
-        self._specimen = specimen
+        self._reproduction = reproduction
         self._tries_left = _MOST_TRIES
         # From the end, since a later patch may need what an earlier snapshot holds.
         for position in reversed(range(len(pieces))):
@@ -81,8 +81,8 @@ class Redaction:
         original = piece.frame.strip()
 
         def use(frame: bytes) -> bool:
-            wire = self._specimen.plain_wire(frame)
-            if piece.wire != self._specimen.plain_wire(original):
+            wire = self._reproduction.plain_wire(frame)
+            if piece.wire != self._reproduction.plain_wire(original):
                 wire = _SSE_FIELDS.sub(b"", piece.wire.replace(original, frame))
             changed = [
                 *self.pieces[:position],
@@ -90,7 +90,11 @@ class Redaction:
                 *self.pieces[position + 1 :],
             ]
             self._tries_left -= 1
-            if works := self._tries_left > 0 and frame in wire and self._specimen.accepts(changed):
+            if (
+                works := self._tries_left > 0
+                and frame in wire
+                and self._reproduction.accepts(changed)
+            ):
                 self.pieces = changed
             return works
 

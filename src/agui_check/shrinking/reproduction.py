@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from agui_check.config.options import Options
 from agui_check.engine.checker import Checker
-from agui_check.results.report import END_OF_STREAM, Diagnostic, Report
+from agui_check.results.report import END_OF_STREAM, Finding, Report
 from agui_check.rules import state
 
 Origin = Callable[[int | None], int | None]  # from an index among some pieces to the original one
@@ -23,7 +23,7 @@ class Piece(Struct, gc=False):
     wire: bytes  # the frame with its framing, faults included
 
 
-class Specimen:
+class Reproduction:
     """`found` is the finding to keep, or None if the stream does not have the rule."""
 
     def __init__(
@@ -94,13 +94,13 @@ class Specimen:
         checker.begin_body(expected="sse" if self._expects_sse else None, editable=True)
         return checker
 
-    def _is_same(self, found: Diagnostic, origin: Origin) -> bool:
+    def _is_same(self, found: Finding, origin: Origin) -> bool:
         """Dropping events can make new findings of the same rule, which do not count."""
         assert self.found
         return _signature(found, origin) == _signature(self.found, lambda index: index)
 
 
-def _signature(found: Diagnostic, origin: Origin) -> tuple[object, ...]:
+def _signature(found: Finding, origin: Origin) -> tuple[object, ...]:
     # A patch can fail for another reason once the patches before it are gone.
     reason = found.message.partition(" (")[0] if found.rule in _PATCH_RULES else None
     return (

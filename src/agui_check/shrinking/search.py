@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agui_check.shrinking.reproduction import Piece, Specimen
+from agui_check.shrinking.reproduction import Piece, Reproduction
 
 _MOST_SECONDS = 30.0
 _FEW = 30
@@ -34,9 +34,9 @@ def _ids(piece: Piece) -> _Ids:
 
 
 class Search:
-    def __init__(self, specimen: Specimen) -> None:
-        self.pieces = specimen.pieces
-        self._specimen = specimen
+    def __init__(self, reproduction: Reproduction) -> None:
+        self.pieces = reproduction.pieces
+        self._reproduction = reproduction
         self._deadline = time.monotonic() + _MOST_SECONDS
         self._ids = [*map(_ids, self.pieces)]
         self._run_of: list[int] = []
@@ -71,7 +71,7 @@ class Search:
 
     def _guess(self) -> None:
         """Most findings need only their own items and the ends of their run."""
-        anchors = self._specimen.anchors() & {piece.index for piece in self.pieces}
+        anchors = self._reproduction.anchors() & {piece.index for piece in self.pieces}
         items = {self._item_of(index) for index in anchors} | {
             ("run", self._run_of[i]) for i in anchors
         }
@@ -81,7 +81,7 @@ class Search:
         units = defaultdict(set)
         for piece in self.pieces:
             units[unit_of(piece.index)].add(piece.index)
-        anchors = self._specimen.anchors()
+        anchors = self._reproduction.anchors()
         for indexes in self._halves([unit for unit in units.values() if anchors.isdisjoint(unit)]):
             self._try_without(indexes)
 
@@ -96,7 +96,7 @@ class Search:
 
     def _tidy(self) -> None:
         """Drop comments and odd framing, unless they are the fault."""
-        plain = self._specimen.plain_wire
+        plain = self._reproduction.plain_wire
         if not self._try([Piece(p.index, p.frame, plain(p.frame)) for p in self.pieces]):
             for position, piece in enumerate(self.pieces[:_FEW]):
                 tidied = Piece(piece.index, piece.frame, plain(piece.frame))
@@ -106,6 +106,6 @@ class Search:
         self._try([piece for piece in self.pieces if piece.index not in indexes])
 
     def _try(self, pieces: list[Piece]) -> bool:
-        if accepted := self._specimen.accepts(pieces):
+        if accepted := self._reproduction.accepts(pieces):
             self.pieces = pieces
         return accepted
