@@ -13,10 +13,10 @@ from agui_check import CheckError, check
 from agui_check.base import limits
 from agui_check.config.options import Options
 from agui_check.engine import checker
-from agui_check.protocol import patch
 from agui_check.recordings import chunks
 from agui_check.recordings.files import check_recording
 from agui_check.rules.examples import event, finished, request, started
+from agui_check.schema import patch
 
 START = sse(started())
 RAW = b'data: {"type":"RAW","event":'

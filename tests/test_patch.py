@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agui_check.protocol.patch import Patchable, PatchError
+from agui_check.schema.patch import Patchable, PatchError
 from agui_check.schema.values import Patch
 
 FAILS = object()

@@ -45,7 +45,7 @@ class Recorder:
         self._faulty: list[int] = []
         self._findings_seen = 0
         self._by_rule: Counter[str] = Counter()
-        cursor.on_load = self._take
+        cursor.listeners.append(self._take)
 
     def finish(self) -> View:
         count = self._cursor.count

@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from agui_check.base.jsontext import loads
 from agui_check.base.untrusted import quote
-from agui_check.protocol.patch import Patchable, PatchError, Path, parse_pointer
+from agui_check.schema.patch import Patchable, PatchError, Path, parse_pointer
 from agui_check.schema.values import Move, Operation, Test
 
 # An index, or a key that looks like a generated id.

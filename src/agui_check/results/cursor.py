@@ -37,12 +37,13 @@ class Cursor:
         self.count = 0
         self.ended = False
         self._excerpts: dict[int, bytes] = {}
-        self.on_load: Callable[[Sequence[bytes], Sequence[int]], None] | None = None
+        # Each gets every batch of frames, with their lines, before it is checked.
+        self.listeners: list[Callable[[Sequence[bytes], Sequence[int]], None]] = []
         self.load((), ())
 
     def load(self, frames: Sequence[bytes], lines: Sequence[int]) -> Iterator[bytes]:
-        if self.on_load:
-            self.on_load(frames, lines)
+        for listener in self.listeners:
+            listener(frames, lines)
         self._frames = frames
         self._lines = lines
         self.count += len(frames)

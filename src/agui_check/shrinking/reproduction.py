@@ -40,7 +40,7 @@ class Reproduction:
             lines.extend(more_lines)
 
         checker = self._checker()
-        checker.cursor.on_load = collect
+        checker.cursor.listeners.append(collect)
         checker.feed_bytes(body)
         report = checker.finish()
         self.is_sse = self._expects_sse = checker.body_format == "sse"
