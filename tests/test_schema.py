@@ -138,9 +138,9 @@ def test_the_quick_and_the_general_path_agree(seed):
         try:
             quick = decoder.EventDecoder(print).decode(frame)
         except decoder.UNDECODABLE:
-            assert reading.faults
+            assert reading.drafts
         else:
-            assert (reading.faults, as_json(reading.event)) == ([], as_json(quick))
+            assert (reading.drafts, as_json(reading.event)) == ([], as_json(quick))
 
 
 QUIRKS = [

@@ -64,9 +64,9 @@ class Suite:
             new_request() | {"messages": []} | ({} if request is None else parse_request(request))
         )
         base.pop("resume", None)
-        for fault in explain_request(base)[1]:
-            if fault.rule in (payload.SCHEMA_VIOLATION, payload.NULL_FOR_ABSENT):
-                raise CheckError(endpoint.show(f"cannot probe with {fault.message}"))
+        for draft in explain_request(base)[1]:
+            if draft.rule in (payload.SCHEMA_VIOLATION, payload.NULL_FOR_ABSENT):
+                raise CheckError(endpoint.show(f"cannot probe with {draft.message}"))
         history, said = base["messages"], None
         if history and history[-1].get("role") == "user":
             said = history.pop()["content"]

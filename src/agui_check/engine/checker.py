@@ -14,11 +14,12 @@ from agui_check.protocol.memory import ThreadMemory
 from agui_check.protocol.response import Ending, ResponseHead, Timing
 from agui_check.protocol.runs import Runs
 from agui_check.results.coverage import feature_matrix, skipped_rules
-from agui_check.results.cursor import Cursor, excerpt_of, place_at
+from agui_check.results.cursor import Cursor, place_at
 from agui_check.results.findings import NOWHERE, Findings
 from agui_check.results.report import END_OF_STREAM, Finding, Report, Summary
 from agui_check.rules import hygiene, lifecycle, payload, state, transport
-from agui_check.wire.frames import Batch, Flaw, Format, Parsed
+from agui_check.rules.draft import DraftFinding
+from agui_check.wire.frames import Batch, Format, Parsed
 from agui_check.wire.sniff import SniffingParser
 
 _NO_LINE = (0,)
@@ -94,7 +95,9 @@ class Checker:
             frame = dumps(event) if type(event) is dict else to_frame(event)
         except (TypeError, ValueError) as error:
             message = f"the event cannot be written as JSON: {error}"
-            self._report_flaw(Flaw(payload.NOT_JSON, message, "unserializable", spoils_event=True))
+            self._report_framing(
+                DraftFinding(payload.NOT_JSON, message, cause="unserializable", spoils_event=True)
+            )
             return self.new_findings()
         except RecursionError:
             raise LimitError(TOO_DEEP) from None
@@ -180,29 +183,18 @@ class Checker:
                 if isinstance(part, Batch):
                     self._dispatcher.check(part.frames, part.lines, part.block)
                 else:
-                    self._report_flaw(part)
+                    self._report_framing(part)
         except RecursionError:
             raise LimitError(TOO_DEEP) from None
 
-    def _report_flaw(self, flaw: Flaw) -> None:
-        edited = flaw.rule is transport.CARRIAGE_RETURNS and self._editable
-        self.findings.add(
-            flaw.rule,
-            flaw.message + ("; an editor or a shell may have changed them" if edited else ""),
-            cause=flaw.cause,
-            help=flaw.help,
-            client=flaw.client,
-            severity="warning"
-            if edited
-            else "info"
-            if flaw.additive and self.findings.newer
-            else None,
-            at=place_at(self.cursor.count, flaw.line),
-            excerpt=excerpt_of(flaw.text),
-        )
-        if flaw.spoils_event:
-            self.cursor.load((flaw.text,), (flaw.line,))
-            self.runs.lost_opening |= not flaw.additive
+    def _report_framing(self, draft: DraftFinding) -> None:
+        if draft.rule is transport.CARRIAGE_RETURNS and self._editable:
+            draft.message += "; an editor or a shell may have changed them"
+            draft.severity = "warning"
+        self.findings.add_draft(draft, place_at(self.cursor.count, draft.line))
+        if draft.spoils_event:
+            self.cursor.load((draft.text,), (draft.line,))
+            self.runs.lost_opening |= not draft.additive
 
     def _check_whole_stream(self) -> None:
         count, report = self.cursor.count, self.findings.add

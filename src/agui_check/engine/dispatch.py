@@ -12,9 +12,9 @@ from agui_check.protocol.runs import Runs
 from agui_check.results.cursor import Cursor
 from agui_check.results.findings import Findings
 from agui_check.rules import transport
+from agui_check.rules.draft import DraftFinding
 from agui_check.schema.decoder import UNDECODABLE, EventDecoder
 from agui_check.schema.events import Event
-from agui_check.schema.faults import Fault
 
 _PREFIX_LENGTH = len("data: ")
 _CONTINUATION_BYTES, _FOUR_BYTE_LEADS = bytes(range(0x80, 0xC0)), bytes(range(0xF0, 0xF8))
@@ -89,20 +89,22 @@ class Dispatcher:
                 handle_reading(reading, reading.event, self._runs, self._findings)
                 self.saw_timestamp |= reading.event.timestamp is not UNSET
                 self.saw_timestamp |= "timestamp" in reading.damaged
-            for fault in reading.faults:
-                self._findings.add_fault(fault)
+            for draft in reading.drafts:
+                self._findings.add_draft(draft)
         last = readings[-1]
         if len(readings) == 1 and last.event:
             self._decoder.learn(last)
-        elif not last.event and not last.faults[0].additive:
+        elif not last.event and not last.drafts[0].additive:
             self._runs.lost_opening = True
 
-    def _add_variant(self, variant: type[Event], base: type[Event], faults: list[Fault]) -> None:
+    def _add_variant(
+        self, variant: type[Event], base: type[Event], drafts: list[DraftFinding]
+    ) -> None:
         handlers, report = self._handlers, self._findings.add_recurring
 
         def handle(event: Event) -> None:
             handlers[base](event)
-            report(faults)
+            report(drafts)
 
         handlers[variant] = handle
 

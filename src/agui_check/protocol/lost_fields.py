@@ -8,7 +8,7 @@ from agui_check.rules import chunk, hygiene, lifecycle, reasoning, state, subage
 from agui_check.rules.rule import Rule
 from agui_check.schema import events
 from agui_check.schema.events import Event
-from agui_check.schema.faults import Reading
+from agui_check.schema.reading import Reading
 from agui_check.schema.walk import SURROGATE
 
 _PENDING = toolcall.PENDING_MISMATCH, toolcall.PENDING_NOT_NAMED

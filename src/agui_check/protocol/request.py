@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from agui_check.base import jsontext
 from agui_check.base.errors import CheckError
@@ -15,9 +16,9 @@ from agui_check.protocol.memory import ThreadMemory
 from agui_check.results.findings import NOWHERE, Findings
 from agui_check.rules import lifecycle, payload
 from agui_check.rules import request as rules
+from agui_check.rules.draft import DraftFinding
 from agui_check.rules.rule import Edition
 from agui_check.schema.explain import explain_request
-from agui_check.schema.faults import Fault
 from agui_check.schema.hints import describe
 from agui_check.schema.messages import (
     ActivityMessage,
@@ -44,41 +45,40 @@ def check_request(
     body: dict[str, Any], previous: ThreadMemory | None, findings: Findings, spec: Edition | None
 ) -> RunAgentInput:
     """Judge the request by the edition that it declares itself, and return it typed."""
-    request, faults = explain_request(body)
+    request, of_schema = explain_request(body)
     edition = spec or ("0.x" if request.protocol_version is UNSET else "1.0")
     findings.begin_run(edition, newer=False)
-    problems = [*_schema_faults(request, faults, edition), *_history_faults(request)]
+    drafts = [*_check_schema(request, of_schema, edition), *_check_history(request)]
     if previous:
-        problems += [*_resume_faults(request, previous), *_continuity_faults(request, previous)]
-    for fault in problems:
-        details: dict[str, Any] = {
-            "cause": fault.cause,
-            "help": fault.help,
-            "severity": fault.severity,
-        }
-        findings.add(fault.rule, fault.message, fault.pointer, at=NOWHERE, **details)
+        drafts += [*_check_resume(request, previous), *_check_continuity(request, previous)]
+    for draft in drafts:
+        findings.add_draft(draft, NOWHERE)
     findings.begin_run(spec or "0.x", newer=False)
     return request
 
 
-def _schema_faults(
-    request: RunAgentInput, faults: list[Fault], edition: Edition
-) -> Iterator[Fault]:
-    for fault in faults:
-        is_null = fault.rule is payload.NULL_FOR_ABSENT
-        if fault.rule is payload.SCHEMA_VIOLATION or (is_null and edition == "1.0"):
-            yield Fault(rules.MALFORMED, fault.message, fault.pointer, fault.cause, fault.help)
-        elif fault.rule in (payload.UNDESCRIBED, payload.RETIRED_SHAPE):
-            yield Fault(rules.UNDESCRIBED, fault.message, fault.pointer, fault.cause, fault.help)
+def _check_schema(
+    request: RunAgentInput, drafts: list[DraftFinding], edition: Edition
+) -> Iterator[DraftFinding]:
+    for draft in drafts:
+        is_null = draft.rule is payload.NULL_FOR_ABSENT
+        if draft.rule is payload.SCHEMA_VIOLATION or (is_null and edition == "1.0"):
+            yield DraftFinding(
+                rules.MALFORMED, draft.message, draft.pointer, draft.cause, draft.help
+            )
+        elif draft.rule in (payload.UNDESCRIBED, payload.RETIRED_SHAPE):
+            yield DraftFinding(
+                rules.UNDESCRIBED, draft.message, draft.pointer, draft.cause, draft.help
+            )
         elif not is_null:
-            yield fault
+            yield replace(draft, once=False)  # the stream still has its own turn
     version = request.protocol_version
     if version is not UNSET and not VERSION.fullmatch(version):
         text = f"the request's protocolVersion {quote(version)} is not of the form MAJOR.MINOR"
-        yield Fault(lifecycle.MALFORMED_VERSION, text, "/protocolVersion")
+        yield DraftFinding(lifecycle.MALFORMED_VERSION, text, "/protocolVersion")
 
 
-def _history_faults(request: RunAgentInput) -> Iterator[Fault]:
+def _check_history(request: RunAgentInput) -> Iterator[DraftFinding]:
     frontend = {tool.name for tool in request.tools or ()}
     answered = {m.tool_call_id for m in request.messages if isinstance(m, ToolMessage)}
     seen = set()
@@ -86,16 +86,16 @@ def _history_faults(request: RunAgentInput) -> Iterator[Fault]:
         pointer = f"/messages/{position}"
         if message.id in seen:
             text = f"the request has two messages with the id {quote(message.id)}"
-            yield Fault(rules.ID_REUSED, text, f"{pointer}/id")
+            yield DraftFinding(rules.ID_REUSED, text, f"{pointer}/id")
         seen.add(message.id)
         if isinstance(message, ActivityMessage):
             text = f"the request carries activity message {quote(message.id)}"
-            yield Fault(rules.CARRIES_ACTIVITY, text, pointer)
+            yield DraftFinding(rules.CARRIES_ACTIVITY, text, pointer)
         for call in _calls_in(message):
             if call.function.name in frontend and call.id not in answered:
                 text = f"the request has no tool message for frontend call {quote(call.id)}"
                 # A backend that paused on the call gets its answer as a resume entry.
-                yield Fault(
+                yield DraftFinding(
                     rules.CALL_UNANSWERED,
                     text,
                     pointer,
@@ -103,25 +103,25 @@ def _history_faults(request: RunAgentInput) -> Iterator[Fault]:
                 )
 
 
-def _resume_faults(request: RunAgentInput, previous: ThreadMemory) -> Iterator[Fault]:
+def _check_resume(request: RunAgentInput, previous: ThreadMemory) -> Iterator[DraftFinding]:
     entries = Counter(entry.interrupt_id for entry in request.resume or ())
     for id in previous.interrupts:
         if id not in entries:
             text = f"the request has no resume entry for open interrupt {quote(id)}"
-            yield Fault(rules.RESUME_MISMATCH, text, "/resume", "uncovered")
+            yield DraftFinding(rules.RESUME_MISMATCH, text, "/resume", "uncovered")
     for id, count in entries.items():
         if id not in previous.interrupts:
             text = f"the request resumes {quote(id)}, which is not an open interrupt"
-            yield Fault(rules.RESUME_MISMATCH, text, "/resume", "unknown")
+            yield DraftFinding(rules.RESUME_MISMATCH, text, "/resume", "unknown")
         elif count > 1:
             text = f"the request answers interrupt {quote(id)} {count} times"
-            yield Fault(rules.RESUME_MISMATCH, text, "/resume", "twice")
+            yield DraftFinding(rules.RESUME_MISMATCH, text, "/resume", "twice")
 
 
-def _continuity_faults(request: RunAgentInput, previous: ThreadMemory) -> Iterator[Fault]:
+def _check_continuity(request: RunAgentInput, previous: ThreadMemory) -> Iterator[DraftFinding]:
     if request.run_id in previous.run_ids:
         text = f"the request's runId {quote(request.run_id)} was used before on this thread"
-        yield Fault(rules.ID_REUSED, text, "/runId")
+        yield DraftFinding(rules.ID_REUSED, text, "/runId")
     for position, message in enumerate(request.messages if previous.encrypted else ()):
         holders: list[tuple[str, Message | ToolCall]] = [
             ("message", message),
@@ -133,7 +133,7 @@ def _continuity_faults(request: RunAgentInput, previous: ThreadMemory) -> Iterat
                 text = (
                     f"{subtype} {quote(holder.id)} does not carry the encrypted value it was given"
                 )
-                yield Fault(rules.ENCRYPTED_VALUE_LOST, text, f"/messages/{position}")
+                yield DraftFinding(rules.ENCRYPTED_VALUE_LOST, text, f"/messages/{position}")
 
 
 def _calls_in(message: Message) -> list[ToolCall]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from agui_check.base.untrusted import Scrubber, clip
 from agui_check.config.options import Options
-from agui_check.results.cursor import Cursor, Place, index_and_line, place_at
+from agui_check.results.cursor import Cursor, Place, excerpt_of, index_and_line, place_at
 from agui_check.results.report import END_OF_STREAM, Finding, Summary
+from agui_check.rules.draft import DraftFinding
 from agui_check.rules.lifecycle import CLIENT_ABORTS
 from agui_check.rules.rule import Client, Edition, Rule, Severity
-from agui_check.schema.faults import Fault
 
 Related = tuple[Place | None, str]  # an earlier event, and its part in the fault
 NOWHERE: Place = place_at(END_OF_STREAM, 0)
@@ -38,7 +38,7 @@ class Findings:
         self._tallies: defaultdict[tuple[str, Severity], _Tally] = defaultdict(_Tally)
         self._accepted: defaultdict[str, _Tally] = defaultdict(_Tally)
         self._kept_by_rule: Counter[str] = Counter()
-        self._only_counted: dict[Fault, _Tally] = {}
+        self._only_counted: dict[DraftFinding, _Tally] = {}
         self._reported_once: set[Rule] = set()
         self._excuses: Counter[tuple[Rule, ...]] = Counter()
         self._abort_reported = False
@@ -122,30 +122,32 @@ class Findings:
             self.add(CLIENT_ABORTS, text, cause=rule.id, help=f"fix {rule.id}", at=at)
         return None if keep else tally
 
-    def add_fault(self, fault: Fault) -> _Tally | None:
-        if fault.once:
-            if fault.rule in self._reported_once:
+    def add_draft(self, draft: DraftFinding, at: Place | None = None) -> _Tally | None:
+        if draft.once:
+            if draft.rule in self._reported_once:
                 return _Tally()
-            self._reported_once.add(fault.rule)
+            self._reported_once.add(draft.rule)
         tally = self.add(
-            fault.rule,
-            fault.message,
-            fault.pointer,
-            cause=fault.cause,
-            help=fault.help,
-            client=fault.client,
-            severity="info" if fault.additive and self.newer else fault.severity,
+            draft.rule,
+            draft.message,
+            draft.pointer,
+            cause=draft.cause,
+            help=draft.help,
+            client=draft.client,
+            severity="info" if draft.additive and self.newer else draft.severity,
+            at=at,
+            excerpt=excerpt_of(draft.text) if draft.text else None,
         )
-        return None if fault.once else tally
+        return None if draft.once else tally
 
-    def add_recurring(self, faults: Iterable[Fault]) -> None:
+    def add_recurring(self, drafts: Iterable[DraftFinding]) -> None:
         """Report faults that a broken serializer makes again and again."""
-        for fault in faults:
-            tally = self._only_counted.get(fault)
+        for draft in drafts:
+            tally = self._only_counted.get(draft)
             if tally is not None:
                 tally.count += 1
-            elif tally := self.add_fault(fault):
-                self._only_counted[fault] = tally
+            elif tally := self.add_draft(draft):
+                self._only_counted[draft] = tally
 
     def counts(self) -> dict[str, Summary]:
         parts = defaultdict(list)

@@ -13,8 +13,9 @@ from typing import Annotated, Any, Union
 import msgspec
 from msgspec import UNSET, Meta, field
 
+from agui_check.rules.draft import DraftFinding
 from agui_check.schema.events import EVENTS, Event, type_of
-from agui_check.schema.faults import Fault, Quirk, Reading
+from agui_check.schema.reading import Quirk, Reading
 from agui_check.schema.values import peek
 
 Decode = Callable[[bytes], Event]
@@ -36,7 +37,9 @@ _standard = _decoder(*EVENTS.values())
 
 
 class EventDecoder:
-    def __init__(self, on_variant: Callable[[type[Event], type[Event], list[Fault]], None]) -> None:
+    def __init__(
+        self, on_variant: Callable[[type[Event], type[Event], list[DraftFinding]], None]
+    ) -> None:
         self.decode = _standard
         self._on_variant = on_variant
         self._current = EVENTS
@@ -66,10 +69,10 @@ class EventDecoder:
         return None
 
     def learn(self, reading: Reading) -> None:
-        quirks = tuple(fault.quirk for fault in reading.faults if fault.quirk)
+        quirks = reading.quirks
         if (
             reading.event is None
-            or not 0 < len(quirks) == len(reading.faults)
+            or not 0 < len(quirks) == len(reading.drafts)
             or not all(_PLAIN_KEY.fullmatch(quirk.key) for quirk in quirks)
             or self._learned == _MOST_VARIANTS
         ):
@@ -83,7 +86,7 @@ class EventDecoder:
             variant = _variant(base, quirks)
             known = self._variants.setdefault(type_of(base), {base: _standard})
             known[variant] = _decoder(variant)
-            self._on_variant(variant, base, reading.faults)
+            self._on_variant(variant, base, reading.drafts)
             self._prefer(variant)
 
     def _prefer(self, kind: type[Event]) -> None:

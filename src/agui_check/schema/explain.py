@@ -10,10 +10,11 @@ import msgspec
 from agui_check.base import jsontext
 from agui_check.base.untrusted import quote
 from agui_check.rules import payload, transport
+from agui_check.rules.draft import DraftFinding
 from agui_check.schema.events import EVENTS, STANDARD_TYPES, spelled_type
-from agui_check.schema.faults import Fault, Reading
 from agui_check.schema.hints import REQUEST, describe
 from agui_check.schema.messages import RunAgentInput
+from agui_check.schema.reading import Reading
 from agui_check.schema.walk import Walk
 
 _MOST_WRAPPINGS = 3
@@ -21,40 +22,44 @@ _MOST_WRAPPINGS = 3
 
 def explain(frame: bytes) -> list[Reading]:
     """The events in a frame: one, unless the producer framed them wrongly."""
-    values, faults = _unwrap(frame.decode(errors="replace"), _MOST_WRAPPINGS)
+    values, drafts = _unwrap(frame.decode(errors="replace"), _MOST_WRAPPINGS)
     # The wrapping is the fault, so what cannot be an event inside it is not reported again.
     readings = [_read(value) for value in values if isinstance(value, dict)]
-    return [Reading(None, faults), *readings] if faults else readings
+    return [Reading(None, drafts), *readings] if drafts else readings
 
 
-def explain_request(body: dict[str, Any]) -> tuple[RunAgentInput, list[Fault]]:
+def explain_request(body: dict[str, Any]) -> tuple[RunAgentInput, list[DraftFinding]]:
     with suppress(msgspec.ValidationError, UnicodeError):
         return msgspec.convert(body, RunAgentInput), []
     walk = Walk(REQUEST)
-    return walk.build(RunAgentInput, body), walk.faults
+    return walk.build(RunAgentInput, body), walk.drafts
 
 
-def _unwrap(text: str, depth: int) -> tuple[list[Any], list[Fault]]:
+def _unwrap(text: str, depth: int) -> tuple[list[Any], list[DraftFinding]]:
     if text.lstrip().startswith("data:"):
         message = "the payload begins with `data:`, so the event was framed twice"
         fix = "yield bare JSON to a response class that adds `data:`, or use a plain one"
-        fault = Fault(transport.MALFORMED_SSE, message, cause="framed-twice", help=fix)
-        return _inside(text.lstrip()[5:], depth), [fault]
+        draft = DraftFinding(transport.MALFORMED_SSE, message, cause="framed-twice", help=fix)
+        return _inside(text.lstrip()[5:], depth), [draft]
     try:
         value = jsontext.loads(text)
     except ValueError:
         found = jsontext.diagnose(text)
         message = f"the payload is not valid JSON: {found.reason}"
-        return found.meant, [Fault(payload.NOT_JSON, message, cause=found.cause, help=found.help)]
+        return found.meant, [
+            DraftFinding(payload.NOT_JSON, message, cause=found.cause, help=found.help)
+        ]
     if isinstance(value, dict):
         return [value], []
     if isinstance(value, str) and value.startswith(("{", "data:")):
         message = "the payload is a JSON string, so the event was encoded twice"
         fix = "send the encoder's output as it is; do not pass it through JSON again"
-        return _inside(value, depth), [Fault(payload.NOT_JSON, message, None, "encoded-twice", fix)]
+        return _inside(value, depth), [
+            DraftFinding(payload.NOT_JSON, message, None, "encoded-twice", fix)
+        ]
     message = f"the payload must be one JSON object, but is {describe(value)}"
-    fault = Fault(payload.NOT_JSON, message, cause="not-an-object")
-    return value if isinstance(value, list) else [], [fault]
+    draft = DraftFinding(payload.NOT_JSON, message, cause="not-an-object")
+    return value if isinstance(value, list) else [], [draft]
 
 
 def _inside(text: str, depth: int) -> list[Any]:
@@ -69,37 +74,40 @@ def _read(value: dict[str, Any]) -> Reading:
         return _walk(declared, value)
     spelled = spelled_type(declared)
     similar = spelled or _similar_type(declared[:60].upper())
-    fault = _unknown_type(declared, similar)
+    draft = _unknown_type(declared, similar)
     guess = _walk(similar, value) if similar else None
     # A type that is only similar is taken as meant if the rest of the event fits it.
-    if guess and (spelled or (len(value) > 1 and not guess.faults)):
-        return Reading(guess.event, [fault, *guess.faults], guess.damaged, guessed=True)
-    return Reading(None, [fault])
+    if guess and (spelled or (len(value) > 1 and not guess.drafts)):
+        return Reading(guess.event, [draft, *guess.drafts], guess.damaged, guessed=True)
+    return Reading(None, [draft])
 
 
 def _walk(name: str, value: dict[str, Any]) -> Reading:
     walk = Walk(name)
-    return Reading(walk.build(EVENTS[name], value), walk.faults, frozenset(walk.damaged))
+    event = walk.build(EVENTS[name], value)
+    return Reading(event, walk.drafts, frozenset(walk.damaged), tuple(walk.quirks))
 
 
-def _no_type(value: dict[str, Any]) -> Fault:
+def _no_type(value: dict[str, Any]) -> DraftFinding:
     fix = "put the type in the JSON itself; clients ignore the SSE `event:` line"
     if "type" not in value:
-        return Fault(payload.SCHEMA_VIOLATION, "the event has no `type`", "/type", "missing", fix)
+        return DraftFinding(
+            payload.SCHEMA_VIOLATION, "the event has no `type`", "/type", "missing", fix
+        )
     message = f"`type` must name an event type, but is {describe(value['type'])}"
-    return Fault(payload.SCHEMA_VIOLATION, message, "/type", "value", "send the type's name")
+    return DraftFinding(payload.SCHEMA_VIOLATION, message, "/type", "value", "send the type's name")
 
 
-def _unknown_type(declared: str, similar: str | None) -> Fault:
+def _unknown_type(declared: str, similar: str | None) -> DraftFinding:
     message = f"{quote(declared)} is not an event type"
-    fault = Fault(payload.UNKNOWN_TYPE, message, "/type", additive=True)
+    draft = DraftFinding(payload.UNKNOWN_TYPE, message, "/type", additive=True)
     if declared == "META":
-        fault.message = "META is a draft, and not part of 1.0"
-        fault.severity = "info"
+        draft.message = "META is a draft, and not part of 1.0"
+        draft.severity = "info"
     elif similar:
-        fault.message += f"; did you mean {similar}?"
-        fault.help = f'send "type": "{similar}"'
-    return fault
+        draft.message += f"; did you mean {similar}?"
+        draft.help = f'send "type": "{similar}"'
+    return draft
 
 
 @lru_cache(maxsize=256)

@@ -8,9 +8,10 @@ from msgspec import Meta, Raw, inspect
 
 from agui_check.base.untrusted import clip, quote
 from agui_check.rules import hygiene, payload, state, transport
+from agui_check.rules.draft import DraftFinding
 from agui_check.rules.rule import Rule, silent
-from agui_check.schema.faults import Fault, Quirk
 from agui_check.schema.hints import describe, expectation, near_miss, tolerates_null
+from agui_check.schema.reading import Quirk
 from agui_check.schema.values import (
     LOST_ID,
     LOWERCASE,
@@ -65,7 +66,8 @@ class Walk:
     """One walk over one value. It builds the nearest thing that fits, so checking can go on."""
 
     def __init__(self, subject: str) -> None:
-        self.faults: list[Fault] = []
+        self.drafts: list[DraftFinding] = []
+        self.quirks: list[Quirk] = []
         self.damaged: set[str] = set()
         self._subject = subject
         self._losses = 0
@@ -73,7 +75,15 @@ class Walk:
     def build(self, kind: type, value: dict[str, Any]) -> Any:
         return self._struct(_struct_type(kind), value, "")
 
-    def _fault(self, rule: Rule, pointer: str, problem: str, cause: str, **details: Any) -> None:
+    def _draft(
+        self,
+        rule: Rule,
+        pointer: str,
+        problem: str,
+        cause: str,
+        quirk: Quirk | None = None,
+        **details: Any,
+    ) -> None:
         in_patch = self._subject == "STATE_DELTA" and pointer.split("/")[1] == "delta"
         if in_patch and rule in (payload.SCHEMA_VIOLATION, payload.UNDESCRIBED):
             if rule is payload.UNDESCRIBED:
@@ -81,10 +91,12 @@ class Walk:
             if (pointer, cause) != ("/delta", "missing"):
                 rule, details["help"] = state.MALFORMED_PATCH, None
         message = f"{self._subject}: `{clip(pointer[1:], 80)}` {problem}"
-        self.faults.append(Fault(rule, message, pointer, cause, **details))
+        self.drafts.append(DraftFinding(rule, message, pointer, cause, **details))
+        if quirk:
+            self.quirks.append(quirk)
 
     def _reject(self, pointer: str, problem: str, cause: str, help: str | None = None) -> Any:
-        self._fault(payload.SCHEMA_VIOLATION, pointer, problem, cause, help=help)
+        self._draft(payload.SCHEMA_VIOLATION, pointer, problem, cause, help=help)
         self._losses += 1
         return _LOST
 
@@ -123,13 +135,13 @@ class Walk:
             if node.pattern and not re.search(node.pattern, value):
                 if node.pattern != LOWERCASE:
                     return self._mismatch(node, value, pointer)
-                self._fault(hygiene.PROVIDER_CASE, pointer, f"is {quote(value)}, not lowercase", "")
+                self._draft(hygiene.PROVIDER_CASE, pointer, f"is {quote(value)}, not lowercase", "")
             # The halves of a pair may lie in two deltas, so those are judged with their item.
             if pointer != "/delta" and SURROGATE.search(value):
                 problem = "holds half of a surrogate pair"
-                self._fault(transport.INVALID_UNICODE, pointer, problem, "surrogate")
+                self._draft(transport.INVALID_UNICODE, pointer, problem, "surrogate")
         if isinstance(node, inspect.DictType) and node.key_type.pattern and "ag-ui" in value:  # type: ignore[attr-defined]
-            self._fault(hygiene.RESERVED_METADATA, pointer + "/ag-ui", "is reserved", "", once=True)
+            self._draft(hygiene.RESERVED_METADATA, pointer + "/ag-ui", "is reserved", "", once=True)
         return value
 
     def _list(self, node: inspect.ListType, value: list[Any], pointer: str) -> Any:
@@ -156,13 +168,13 @@ class Walk:
             return self._binary_part(value, pointer)
         problem = f"is {quote(tag)}, which the schema does not describe"
         fix = f"send {expectation(tags)}"
-        self._fault(payload.UNDESCRIBED, at, problem, "member", help=fix, additive=True)
+        self._draft(payload.UNDESCRIBED, at, problem, "member", help=fix, additive=True)
         self._losses += 1
         return _DROPPED
 
     def _binary_part(self, part: dict[str, Any], pointer: str) -> Any:
         fix = "send an image, audio, video or document part with a source"
-        self._fault(
+        self._draft(
             payload.RETIRED_SHAPE, pointer, "is a retired `binary` part", "binary", help=fix
         )
         for key in ("data", "url"):
@@ -218,7 +230,7 @@ class Walk:
             return self._reject(at, "is missing", "missing", fix)
         strangers.remove(alias)
         plain = not pointer and isinstance(field.type, inspect.StrType)
-        self._fault(
+        self._draft(
             payload.SCHEMA_VIOLATION,
             at,
             f"is missing; it is spelled `{clip(alias)}`",
@@ -230,7 +242,7 @@ class Walk:
 
     def _null(self, pointer: str, quirk: Quirk | None) -> None:
         tolerated = tolerates_null(self._subject, pointer)
-        self._fault(
+        self._draft(
             payload.NULL_FOR_ABSENT if tolerated else payload.SCHEMA_VIOLATION,
             pointer,
             "is null, but a field with no value must be left out",
@@ -246,7 +258,7 @@ class Walk:
             self._null(at, Quirk(key, None))
             return
         meant = near_miss(key, known)
-        self._fault(
+        self._draft(
             payload.UNDESCRIBED,
             at,
             "is not in the schema" + (f"; did you mean `{meant}`?" if meant else ""),
@@ -261,4 +273,4 @@ class Walk:
         bounds = Meta(ge=span.start, le=min(span.stop - 1, MAX_SAFE_INTEGER))
         quirk = Quirk("timestamp", Annotated[int, bounds], "timestamp")
         problem = f"is not in milliseconds: {guess}"
-        self._fault(hygiene.TIMESTAMP_UNIT, "/timestamp", problem, "", once=True, quirk=quirk)
+        self._draft(hygiene.TIMESTAMP_UNIT, "/timestamp", problem, "", once=True, quirk=quirk)

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from agui_check.base.limits import require_event_size
-from agui_check.rules.rule import Client, Rule
+from agui_check.rules.draft import DraftFinding
 
 Format = Literal["sse", "jsonl", "json", "protobuf"]
 
@@ -17,21 +17,7 @@ class Batch(Struct):
     block: bytes  # holds all the frames' bytes, so that one pass can vouch for them
 
 
-class Flaw(Struct):
-    """A fault of the framing. It belongs to the event that comes next."""
-
-    rule: Rule
-    message: str
-    cause: str = ""
-    line: int = 0
-    text: bytes = b""
-    help: str | None = None
-    client: Client | None = None
-    spoils_event: bool = False  # that event is unreadable, so no frame follows for it
-    additive: bool = False  # a newer version of the protocol may have made it legal
-
-
-Parsed = Iterable[Batch | Flaw]
+Parsed = Iterable[Batch | DraftFinding]
 
 
 class Parser(Protocol):

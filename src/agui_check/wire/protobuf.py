@@ -9,8 +9,9 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from agui_check.base.jsontext import dumps
 from agui_check.base.limits import CLIENT_BUFFER, EVENT_BYTES
 from agui_check.rules import lifecycle, payload, transport
+from agui_check.rules.draft import DraftFinding
 from agui_check.rules.rule import ABORTS
-from agui_check.wire.frames import Batch, Flaw
+from agui_check.wire.frames import Batch
 from agui_check.wire.proto_json import MalformedError, event_to_json
 from agui_check.wire.proto_schema import EVENTS, Envelope
 
@@ -25,7 +26,7 @@ class ProtobufParser:
         self._out_of_step = False
         self._failures = 0  # in a row
 
-    def feed(self, chunk: bytes) -> Iterator[Batch | Flaw]:
+    def feed(self, chunk: bytes) -> Iterator[Batch | DraftFinding]:
         if self._out_of_step:
             return
         buffer = self._buffer
@@ -41,7 +42,7 @@ class ProtobufParser:
                     f"a frame claims {length:,} bytes: it is far larger than a client takes, "
                     "or its length is missing or not big-endian"
                 )
-                read: list[bytes | Flaw] = [_malformed(message, "length")]
+                read: list[bytes | DraftFinding] = [_malformed(message, "length")]
             elif end > len(buffer):
                 break
             else:
@@ -62,10 +63,12 @@ class ProtobufParser:
         del buffer[:start]
         yield from _batch(frames)
 
-    def finish(self) -> Iterator[Flaw]:
+    def finish(self) -> Iterator[DraftFinding]:
         if self._buffer:
             message = f"the body ends inside a frame, after {len(self._buffer):,} of its bytes"
-            yield Flaw(lifecycle.RUN_UNTERMINATED, message, "mid-frame", client=ABORTS)
+            yield DraftFinding(
+                lifecycle.RUN_UNTERMINATED, message, cause="mid-frame", client=ABORTS
+            )
 
 
 def _batch(frames: list[bytes]) -> list[Batch]:
@@ -73,11 +76,11 @@ def _batch(frames: list[bytes]) -> list[Batch]:
     return [Batch(frames, [0] * len(frames), b"")] if frames else []
 
 
-def _malformed(message: str, cause: str) -> Flaw:
-    return Flaw(transport.MALFORMED_PROTOBUF, message, cause, spoils_event=True)
+def _malformed(message: str, cause: str) -> DraftFinding:
+    return DraftFinding(transport.MALFORMED_PROTOBUF, message, cause=cause, spoils_event=True)
 
 
-def _read(data: bytes) -> list[bytes | Flaw]:
+def _read(data: bytes) -> list[bytes | DraftFinding]:
     try:
         envelope = Envelope.FromString(data)
         arms = envelope.ListFields()
@@ -90,11 +93,11 @@ def _read(data: bytes) -> list[bytes | Flaw]:
         return [_malformed(str(error), "incoherent")]
     if len(data) + _HEADER > CLIENT_BUFFER:
         message = f"the frame has {len(data):,} bytes; the client takes {CLIENT_BUFFER:,}"
-        return [Flaw(transport.TOO_LARGE, message), frame]
+        return [DraftFinding(transport.TOO_LARGE, message), frame]
     return [frame]
 
 
-def _explain_envelope(envelope: Any, arm_count: int) -> Flaw:
+def _explain_envelope(envelope: Any, arm_count: int) -> DraftFinding:
     unknown: Any = UnknownFieldSet(envelope)
     is_newer = all(
         f.field_number > len(EVENTS) and f.wire_type == _LENGTH_DELIMITED for f in unknown
@@ -102,4 +105,4 @@ def _explain_envelope(envelope: Any, arm_count: int) -> Flaw:
     if arm_count or not unknown or not is_newer:
         return _malformed(f"the frame holds {arm_count or 'no'} events, not one", "envelope")
     message = f"envelope field {unknown[0].field_number} is not an event type"
-    return Flaw(payload.UNKNOWN_TYPE, message, spoils_event=True, additive=True)
+    return DraftFinding(payload.UNKNOWN_TYPE, message, spoils_event=True, additive=True)

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from agui_check.base.jsontext import loads
 from agui_check.base.untrusted import quote
 from agui_check.rules import transport
+from agui_check.rules.draft import DraftFinding
 from agui_check.rules.rule import silent
-from agui_check.wire.frames import Batch, Flaw, Format, Parsed, Parser, looks_like_event
+from agui_check.wire.frames import Batch, Format, Parsed, Parser, looks_like_event
 from agui_check.wire.jsonl import JsonLinesParser
 from agui_check.wire.sse import SseParser
 
@@ -45,7 +46,7 @@ class SniffingParser:
         self._sample = b""
         self._unframed = False
 
-    def feed(self, chunk: bytes) -> Iterator[Batch | Flaw]:
+    def feed(self, chunk: bytes) -> Iterator[Batch | DraftFinding]:
         if len(self._sample) < _SAMPLE_BYTES:
             self._sample += chunk[: _SAMPLE_BYTES - len(self._sample)]
         if self._parser is None:
@@ -56,20 +57,22 @@ class SniffingParser:
         assert self._parser
         yield from self._vet(self._parser.feed(chunk))
 
-    def finish(self) -> Iterator[Batch | Flaw]:
+    def finish(self) -> Iterator[Batch | DraftFinding]:
         if self._parser is None:
             self._choose(final=True)
         assert self._parser
         yield from self._vet(self._parser.feed(self._take_head()) if self._head else ())
         yield from self._vet(self._parser.finish())
 
-    def _vet(self, parsed: Parsed) -> Iterator[Batch | Flaw]:
+    def _vet(self, parsed: Parsed) -> Iterator[Batch | DraftFinding]:
         for part in parsed:
             if self._unframed:
                 self._unframed = False
                 message = "the body is plain JSON, with no `data:` lines"
                 client = silent("it finds no events")
-                yield Flaw(transport.MALFORMED_SSE, message, "no-prefix", client=client)
+                yield DraftFinding(
+                    transport.MALFORMED_SSE, message, cause="no-prefix", client=client
+                )
             yield part
 
     def _take_head(self) -> bytes:

@@ -10,8 +10,9 @@ from typing import Any
 from agui_check.base.jsontext import diagnose, is_json
 from agui_check.base.limits import require_event_size
 from agui_check.rules import transport
+from agui_check.rules.draft import DraftFinding
 from agui_check.rules.rule import Client, silent
-from agui_check.wire.frames import Batch, Flaw, LineBuffer
+from agui_check.wire.frames import Batch, LineBuffer
 
 _BLANK = b"\n"
 _TALLEST = 6  # lines of one event
@@ -28,7 +29,7 @@ class SseParser:
         self._line = first_line
         self._seen_cr = False
         self._after_cr = False
-        self._out: list[Batch | Flaw] = []
+        self._out: list[Batch | DraftFinding] = []
         self._frames: list[bytes] = []
         self._lines: list[int] = []
         # The event that is being read.
@@ -38,7 +39,7 @@ class SseParser:
         self._size = 0
         self._glued = False
 
-    def feed(self, chunk: bytes) -> Iterator[Batch | Flaw]:
+    def feed(self, chunk: bytes) -> Iterator[Batch | DraftFinding]:
         if self._after_cr:
             chunk = chunk.removeprefix(b"\n")
         self._after_cr = chunk.endswith(b"\r")
@@ -50,11 +51,13 @@ class SseParser:
                     self._buffer.complete(self._buffer.rest() + chunk[:first], self._line)
                 )
                 chunk = chunk[first:]
-                yield Flaw(transport.CARRIAGE_RETURNS, "lines end in CR or CRLF", line=self._line)
+                yield DraftFinding(
+                    transport.CARRIAGE_RETURNS, "lines end in CR or CRLF", line=self._line
+                )
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         yield from self._parse(self._buffer.complete(chunk, self._line, at_blank=True))
 
-    def finish(self) -> Iterator[Batch | Flaw]:
+    def finish(self) -> Iterator[Batch | DraftFinding]:
         rest = self._buffer.rest()
         yield from self._parse(rest if rest.endswith(b"\n") or not rest else rest + b"\n")
         last = b"".join(self._data)
@@ -63,14 +66,20 @@ class SseParser:
             if cause in ("cut-off", "empty") and not is_json(b"".join(self._with_strays)):
                 fix = "look for a crash or a timeout in mid-write, or a recording that was cut"
                 message = "the stream ends in the middle of an event"
-                yield Flaw(
-                    transport.MALFORMED_SSE, message, "cut-off", self._start, last, fix, None, True
+                yield DraftFinding(
+                    transport.MALFORMED_SSE,
+                    message,
+                    cause="cut-off",
+                    help=fix,
+                    line=self._start,
+                    text=last,
+                    spoils_event=True,
                 )
                 return
         self._end_event()
         yield from self._drain()
 
-    def _parse(self, block: bytes) -> list[Batch | Flaw]:
+    def _parse(self, block: bytes) -> list[Batch | DraftFinding]:
         lines = BytesIO(block).readlines()
         start = misses = 0
         # Stretches of one layout go at once; what lies between them goes line by line.
@@ -115,7 +124,9 @@ class SseParser:
         if value.strip() and self._is_complete():
             self._end_event()
             if not self._glued:
-                self._flaw("no blank line comes before this event", "no-blank-line", number, value)
+                self._malformed(
+                    "no blank line comes before this event", "no-blank-line", number, value
+                )
             self._glued = True
             self._start = number
         else:
@@ -129,7 +140,7 @@ class SseParser:
         elif prefix := _UNPREFIXED_JSON.match(line):
             self._end_event()
             message = "JSON stands on a line that does not begin with `data:`"
-            self._flaw(message, "no-prefix", number, line, _SKIPS_LINE)
+            self._malformed(message, "no-prefix", number, line, _SKIPS_LINE)
             self._data.append(line[prefix.end() :])
             self._start = number
             self._glued = True
@@ -153,25 +164,29 @@ class SseParser:
             whole = b"".join(self._with_strays)
             if len(whole) > len(frame) and not is_json(frame) and is_json(whole):
                 message = "the event's JSON goes on over lines that do not begin with `data:`"
-                self._flaw(message, "unprefixed-lines", self._start, whole)
+                self._malformed(message, "unprefixed-lines", self._start, whole)
                 frame = whole
             self._with_strays.clear()
         self._data.clear()
         self._frames.append(frame)
         self._lines.append(self._start)
 
-    def _flaw(
+    def _malformed(
         self, message: str, cause: str, line: int, text: bytes, client: Client | None = None
     ) -> None:
         self._end_batch()
-        self._out.append(Flaw(transport.MALFORMED_SSE, message, cause, line, text, client=client))
+        self._out.append(
+            DraftFinding(
+                transport.MALFORMED_SSE, message, cause=cause, client=client, line=line, text=text
+            )
+        )
 
     def _end_batch(self) -> None:
         if self._frames:
             self._out.append(Batch(self._frames, self._lines, b"".join(self._frames)))
             self._frames, self._lines = [], []
 
-    def _drain(self) -> list[Batch | Flaw]:
+    def _drain(self) -> list[Batch | DraftFinding]:
         self._end_batch()
         out, self._out = self._out, []
         return out
