@@ -17,7 +17,7 @@ test-frameworks: .venv/installed-dev $(FRAMEWORKS:%=.venv-examples/%/installed)
 test-lowest: witness
 	$(PYTHON) -m venv .venv-lowest
 	.venv-lowest/bin/python $(PIP) --editable '.[dev]' \
-		$$(sed -n '/^dependencies/,/^]/s/^ *"\([a-z0-9]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
+		$$(sed -n '/^dependencies/,/^]/s/^ *"\([][,a-z0-9]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
 	.venv-lowest/bin/pytest
 
 lint: .venv/installed-dev

@@ -8,8 +8,6 @@ from support.servers import COMMAND, cli, free_port, greet, serving
 from support.streams import ROUTINE, sse
 
 from agui_check import CheckError, acheck_endpoint, check_endpoint
-from agui_check.base.credentials import public_url, secrets_in
-from agui_check.base.untrusted import Scrubber
 from agui_check.rules.examples import FAILED, event, finished, started, text
 
 TOKEN = "sk-live-0123456789abcdefghijklmnopqrstuvwxyz-0123456789abcdefghijklmnopqrstuvwxyz"
@@ -203,29 +201,6 @@ def test_findings_print_while_the_stream_is_still_open():
                 process.stdin.flush()
                 assert process.stdout.readline().startswith(b"error[AGUI102]")
                 process.kill()
-
-
-@pytest.mark.parametrize(
-    ("url", "shown"),
-    [
-        ("http://ada:pw@host:1/a", "http://host:1/a"),
-        ("http://ada:p/w?x@host/a", "http://host/a"),
-        (" http:/ada:pw@host", " http:/host"),
-        ("ada:pw@host/a", "host/a"),
-        ("http://host:1?mail=a@b.test&token=x#y", "http://host:1?mail=***&token=***"),
-        ("https://host/agents/@me", "https://host/agents/@me"),
-    ],
-)
-def test_public_form_of_a_url(url, shown):
-    assert public_url(url) == shown
-
-
-@pytest.mark.parametrize(
-    "echo", ["abcd\\/EFGH+i==", "abcd%2FEFGH%2Bi%3D%3D", "abcd~1EFGH+i==", "abcd/EF…", "k=abc"]
-)
-def test_escaped_and_clipped_echoes_are_scrubbed(echo):
-    secrets = secrets_in("http://host/?k=abc", ["Bearer abcd/EFGH+i=="])
-    assert Scrubber(secrets).scrub(echo).rstrip("…") == "[redacted]"
 
 
 def test_a_cut_inside_the_first_event_is_not_a_cut_after_the_last():

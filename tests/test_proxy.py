@@ -1,17 +1,14 @@
-import contextlib
 import http.client
 import json
 import re
-import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import httpx2
 import pytest
 from app import create_app
-from support.servers import COMMAND, cli, free_port, greet, serving
+from support.servers import cli, free_port, greet, proxying, serving
 from support.streams import sse
 from support.witness import FOLDER
 
@@ -19,24 +16,6 @@ from agui_check.net.server import serve
 from agui_check.rules.examples import finished, interrupted, message, request, started, text
 
 REQUEST = request(protocolVersion="1.0")
-
-
-@contextlib.contextmanager
-def proxying(url, *options):
-    command = [*COMMAND, "proxy", url, "--port", "0", *map(str, options)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
-        proxy = SimpleNamespace(
-            url=re.search(r"http://\S+", process.stderr.readline())[0], process=process
-        )
-        try:
-            yield proxy
-        finally:
-            process.send_signal(signal.SIGINT)
-            proxy.out, proxy.err = process.communicate(timeout=20)
-            proxy.status = process.returncode
-    assert "Traceback" not in proxy.err
 
 
 def test_the_official_client_cannot_tell_the_difference(node):

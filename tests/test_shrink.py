@@ -10,7 +10,7 @@ from agui_check import check
 from agui_check.config.options import Options
 from agui_check.rules.examples import call, event, message, request, result, text
 from agui_check.shrinking.redact import Redaction
-from agui_check.shrinking.reproduction import Reproduction
+from agui_check.shrinking.reproduction import StreamReproduction
 from agui_check.shrinking.search import Search
 
 NOISE = [step for n in range(20) for step in message(f"n{n}")]
@@ -37,7 +37,7 @@ def test_any_mutant_shrinks_to_a_few_events_with_no_new_error():
     for seed in range(150):
         body = sse(*mutant(seed))
         for rule_id in sorted(errors_of(body))[:2]:
-            reproduction = Reproduction(body, None, Options(), rule_id, is_sse=True)
+            reproduction = StreamReproduction(body, None, Options(), rule_id, is_sse=True)
             search = Search(reproduction)
             search.shrink()
             small = b"".join(piece.wire for piece in Redaction(reproduction, search.pieces).pieces)

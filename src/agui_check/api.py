@@ -7,10 +7,8 @@ from typing import Any, Literal
 
 from agui_check.base.errors import CheckError
 from agui_check.base.jsontext import is_json
-from agui_check.base.untrusted import clip
-from agui_check.config.options import configure
+from agui_check.config.options import Options, configure
 from agui_check.engine.checker import Checker
-from agui_check.protocol.response import ResponseHead
 from agui_check.recordings.files import check_file
 from agui_check.results.report import Report
 from agui_check.wire.sniff import SSE_STARTS
@@ -27,10 +25,10 @@ def check(source: Any, request: object = None, **settings: Any) -> Report:
     options = configure(**settings)
     if isinstance(source, os.PathLike):
         return check_file(os.fsdecode(source), request, options)
-    checker = Checker(request, options=options)
     if hasattr(source, "status_code"):
-        _feed_response(checker, source)
-    elif isinstance(source, str | bytes | bytearray | memoryview):
+        return _check_response(source, request, options)
+    checker = Checker(request, options=options)
+    if isinstance(source, str | bytes | bytearray | memoryview):
         checker.feed_bytes(_as_bytes(source))
     elif isinstance(source, Iterable) and not isinstance(source, Mapping):
         feeder = _Feeder(checker)
@@ -68,16 +66,16 @@ def _as_bytes(body: str | bytes | bytearray | memoryview) -> bytes:
     return body.encode(errors="backslashreplace") if isinstance(body, str) else bytes(body)
 
 
-def _feed_response(checker: Checker, response: Any) -> None:
+def _check_response(response: Any, request: object, options: Options) -> Report:
+    from agui_check.exchange.exchange import Exchange, given_request
+
     if hasattr(response, "read"):  # httpx wants that for a streamed response
         response.read()
-    if not 200 <= response.status_code < 300:
-        start = clip(response.content[:1000].decode(errors="replace"), 300)
-        raise CheckError(
-            checker.findings.show(f"the response is HTTP {response.status_code}: {start}")
-        )
-    checker.begin_body(ResponseHead(response.headers.get("content-type")))
-    checker.feed_bytes(response.content)
+    exchange = Exchange("", [], given_request(request), options, name="stream", is_agui=True)
+    exchange.respond(response.status_code, [*response.headers.items()], decoded=True)
+    exchange.feed(response.content)
+    exchange.end(None, whole=True)
+    return exchange.require_report()
 
 
 class _Feeder:

@@ -3,11 +3,14 @@
 import contextlib
 import json
 import os
+import re
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 from agui_check.rules.examples import finished, message, started
 from support.streams import sse
@@ -99,3 +102,21 @@ def serving(answer):
         server.done.set()
         server.shutdown()
         server.server_close()
+
+
+@contextlib.contextmanager
+def proxying(url, *options):
+    command = [*COMMAND, "proxy", url, "--port", "0", *map(str, options)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        proxy = SimpleNamespace(
+            url=re.search(r"http://\S+", process.stderr.readline())[0], process=process
+        )
+        try:
+            yield proxy
+        finally:
+            process.send_signal(signal.SIGINT)
+            proxy.out, proxy.err = process.communicate(timeout=20)
+            proxy.status = process.returncode
+    assert "Traceback" not in proxy.err

@@ -7,16 +7,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from agui_check.base.errors import CheckError
 from agui_check.base.ids import new_id
 from agui_check.base.untrusted import quote
 from agui_check.config.options import LEVELS, Options, configure
 from agui_check.driver.requests import user_message
 from agui_check.driver.thread import Thread, Turn, tool_answer
-from agui_check.engine.checker import Checker
-from agui_check.exchange.record import Exchange, ProbeNotes
-from agui_check.net.endpoint import Endpoint, UnreachableError
+from agui_check.exchange.exchange import Exchange, ProbeNotes
+from agui_check.net.endpoint import Endpoint
 from agui_check.protocol.response import LINGER_SECONDS, SSE_TYPE
-from agui_check.protocol.transcript import Transcript
 from agui_check.results.merging import labelled, report_of
 from agui_check.results.report import Report, Scenario, ScenarioFinding
 from agui_check.rules import RULES
@@ -116,13 +115,9 @@ class ScenarioRunner:
         if self.name != "initial-state":
             options = replace(options, features=frozenset())  # no other run has to share state
         setting.requests_sent += 1
-        try:
-            turn = await thread.send(request, options, linger=LINGER_SECONDS + 0.1, **how)
-        except UnreachableError as error:
-            if self.name == "plain":
-                raise
-            unfed, sent = Checker(), None if isinstance(request, bytes) else request
-            turn = Turn(sent, error.exchange, unfed, Transcript(unfed.runs), None)
+        turn = await thread.send(request, options, linger=LINGER_SECONDS + 0.1, **how)
+        if self.name == "plain" and not turn.exchange.status:
+            raise CheckError(turn.exchange.problem)
         turn.exchange.probe = ProbeNotes(self.name, off)
         if judged:
             self.judge(turn)

@@ -1,51 +1,147 @@
-"""What in a URL or a header is a secret."""
+"""What in a URL, a header or a body is a credential, by its name and by its looks."""
 
 import re
-from base64 import b64encode
-from collections.abc import Iterable
-from urllib.parse import unquote, unquote_plus
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from agui_check.base.jsontext import loads
 
 Headers = list[tuple[str, str]]
 
+SHORTEST_SECRET = 4  # anything shorter would match all over a report
+
 # Where no well-formed host follows the scheme, a password may hold any character.
-_USERINFO = re.compile(
-    r"^(\s*\w+:/+(?!/)|(?!\s*\w+:/))(?![\w.-]+(?::\d+)?(?:[/?#]|\Z))([^/?#]*|.*)@", re.S
-)
-_QUERY_VALUE = re.compile(r"(?<=[?&])([^=&]*=)?([^&]+)")
-# Any other header may be a credential.
-_HARMLESS_HEADER = re.compile(
+_USERINFO = r"(?s)^(\s*\w+:/+(?!/)|(?!\s*\w+:/))(?![\w.-]+(?::\d+)?(?:[/?#]|\Z))([^/?#]*|.*)@"
+_QUERY_VALUE = r"(?<=[?&])([^=&]*=)?([^&]+)"
+_HARMLESS_HEADER = (
     r"(?i)accept(-.+)?|content-(type|length|encoding)|transfer-encoding|connection|host|origin|date"
     r"|user-agent|server|vary|cache-control|pragma|priority|x-accel-buffering|sec-(ch|fetch)-.+"
     r"|access-control-.+|:(method|scheme|authority)"
 )
-_SHORTEST_PART = 8  # shorter parts are words such as Bearer, or flags such as true
+_CREDENTIAL_NAME = (
+    r"(?i)auth(?!or(?!i[sz])|entic(?:ate))|token|secret|passw|passphrase|credential|cookie|jwt"
+    r"|bearer|session|signature|csrf|xsrf|key(?![a-z])|(?<![a-z])(?:k|pass|pwd|pin|sid|sig)(?![a-z])"
+)
+_SCHEME = r"(?i)^(?:bearer|basic|token|apikey) +"
+_NO_SECRET = frozenset({"true", "false", "null", "none", "undefined", "[redacted]"})
+
+
+def _is_any(value: str) -> bool:
+    return len(value) >= SHORTEST_SECRET and value.lower() not in _NO_SECRET
+
+
+def _is_no_word(value: str) -> bool:
+    """A model's tokens, and settings such as "same-origin", are words."""
+    words = r"(?s)\W*[^\W\d_]{0,15}\W*|same-origin|.*\s.*"
+    return len(value) >= 6 and not re.fullmatch(words, re.sub(_SCHEME, "", value))
+
+
+def _is_unusual(value: str) -> bool:
+    """As opposed to a setting such as `tool`, `0.75` or `gpt-4o-mini`."""
+    if re.fullmatch(r"[-+.\d]+", value):
+        return value.isdigit() and len(value) >= 12
+    return len(value) >= 12 or bool(re.search(r"(?=[A-Za-z]*\d)[A-Za-z\d]{8}", value))
+
+
+def _is_generated(value: str) -> bool:
+    return len(value) >= 16 and _is_no_word(value) and bool(re.search(r"\d", value))
+
+
+# How a key of a body ends, and what a value under it has to look like to be a credential.
+_LABELS: dict[bytes, Callable[[str], bool]] = {
+    **dict.fromkeys([b"password", b"passwd", b"passphrase", b"secret", b"authorization"], _is_any),
+    **dict.fromkeys([b"token", b"auth", b"credential", b"cookie", b"jwt", b"bearer"], _is_no_word),
+    b"key": _is_generated,
+}
+_MAKES_IT_CERTAIN = rb"(?:api|access|private|secret|auth|refresh|session|bearer)[-_]?\Z"
+_AFTER_LABEL = (
+    rb"""s?\\*["']?[ \t]*[:=]\s*(?:"(?P<json>(?:[^"\\\n]|\\.)*)|\\*["'](?P<quoted>[^"'\\\n]*)"""
+    rb"""|[\[{](?P<nested>[^\]}]{0,2000})|(?![-.\d]+(?:[\s,\]}]|\Z))"""
+    rb"""(?P<bare>(?:(?:bearer|basic|token) +)?[^\s"'\\,;&\]}]+(?:; [\w.-]+=[^\s"'\\;]+)*))"""
+)
+_NESTED_VALUE = r"""["']([^\s"'\\,:]+)\\*["'](?!\s*:)"""
 
 
 def public_url(url: str) -> str:
     """The URL without its user, password, query values and fragment."""
-    return _QUERY_VALUE.sub(r"\1***", _USERINFO.sub(r"\1", url).partition("#")[0])
-
-
-def secrets_in(url: str, header_values: Iterable[str]) -> frozenset[str]:
-    secrets = {match[0] for match in _QUERY_VALUE.finditer(url)}
-    parts = [match[2] for match in _QUERY_VALUE.finditer(url)]
-    parts += [*map(unquote_plus, parts)]
-    for value in header_values:
-        secrets |= {value, re.sub(r"(?i)^(?:bearer|basic|token|apikey) +", "", value)}
-        parts += re.split(r"[\s;,]+", value)
-        parts += [part.partition("=")[2] for part in value.split(";")]
-    if userinfo := _USERINFO.match(url):
-        user, _, password = userinfo[2].partition(":")
-        basic = b64encode(f"{unquote(user)}:{unquote(password)}".encode(errors="replace")).decode()
-        secrets |= {basic, password or user, unquote(password or user)}
-        parts.append(unquote(user))
-    return frozenset(secrets.union(part for part in parts if len(part) >= _SHORTEST_PART))
+    return re.sub(_QUERY_VALUE, r"\1***", re.sub(_USERINFO, r"\1", url).partition("#")[0])
 
 
 def is_harmless(header: str) -> bool:
-    return _HARMLESS_HEADER.fullmatch(header) is not None
+    return re.fullmatch(_HARMLESS_HEADER, header) is not None
 
 
-def sensitive_values(headers: Headers) -> list[str]:
-    """Of traffic that is not our own: the values that could be secrets."""
-    return [value for name, value in headers if not is_harmless(name)]
+def in_url(url: str) -> Iterator[str]:
+    from urllib.parse import unquote, unquote_plus
+
+    for pair in re.finditer(_QUERY_VALUE, url):
+        if re.search(_CREDENTIAL_NAME, pair[1] or "") or _is_unusual(pair[2]):
+            yield from filter(_is_any, (pair[0], pair[2], unquote_plus(pair[2])))
+    if userinfo := re.match(_USERINFO, url):
+        user, _, password = userinfo[2].partition(":")
+        yield from _forms_of(basic_login(unquote(user), unquote(password)))
+        yield from filter(_is_any, [password or user])
+
+
+def basic_login(user: str, password: str) -> str:
+    from base64 import b64encode
+
+    return "Basic " + b64encode(f"{user}:{password}".encode(errors="replace")).decode()
+
+
+def in_request_headers(headers: Headers) -> Iterator[str]:
+    for name, value in headers:
+        if not is_harmless(name) and (re.search(_CREDENTIAL_NAME, name) or _is_unusual(value)):
+            yield from _forms_of(value)
+
+
+def in_response_headers(headers: Headers) -> Iterator[str]:
+    for name, value in headers:
+        if not is_harmless(name) and re.search(_CREDENTIAL_NAME, name):
+            # A cookie's attributes are no secret, and a HAR may have several cookies in one value.
+            for line in value.split("\n"):
+                yield from filter(_is_no_word, _forms_of(line.partition(";")[0]))
+
+
+def in_text(text: bytes) -> list[str]:
+    """The values that stand under a credential's name: in JSON, a header's line or a query."""
+    lowered = text.lower()
+    found: list[str] = []
+    for label in _LABELS:
+        if label in lowered:
+            for match in re.finditer(label + _AFTER_LABEL, lowered):
+                before = lowered[max(match.start() - 8, 0) : match.start()]
+                looks = _is_any if re.search(_MAKES_IT_CERTAIN, before) else _LABELS[label]
+                form = str(match.lastgroup)
+                value = text[slice(*match.span(form))].decode(errors="replace")
+                found += _labelled(
+                    value.removesuffix("…"), form, looks, is_cookie=label == b"cookie"
+                )
+    return found
+
+
+def _labelled(value: str, form: str, looks: Callable[[str], bool], *, is_cookie: bool) -> list[str]:
+    if form == "nested":
+        return [*filter(_is_generated, re.findall(_NESTED_VALUE, value))]
+    if form == "json":
+        with suppress(ValueError):  # an excerpt may end inside an escape
+            value = loads(f'"{value}"')
+    first = value.partition("; ")[0] if is_cookie else value
+    # Without quotes it may be prose, such as "secret: there is none".
+    return [*_forms_of(value)] if looks(first) and (form != "bare" or _is_no_word(first)) else []
+
+
+def _forms_of(value: str) -> Iterator[str]:
+    """A credential, and each part of it that a server might echo alone."""
+    bare = re.sub(_SCHEME, "", value)
+    forms = [value, bare]
+    if value.lower().startswith("basic "):
+        from base64 import b64decode
+
+        with suppress(ValueError):
+            user, _, password = b64decode(bare).decode().partition(":")
+            forms += [password or user, *filter(_is_unusual, [user])]
+    for name, part in re.findall(r'(?:([^\s;,="]+)=(?!=|$))?"?([^\s;,"]+)', bare):
+        if _is_unusual(part) or (name and re.search(_CREDENTIAL_NAME, name)):
+            forms.append(part)
+    return filter(_is_any, forms)

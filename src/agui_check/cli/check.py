@@ -136,15 +136,13 @@ def _check_url(
     output: Output,
 ) -> Report:
     from agui_check.base.blocking import run_blocking
+    from agui_check.cli.listening import RecordingAndPrinting
     from agui_check.driver.endpoint_check import check_once
     from agui_check.net.endpoint import connect
 
     async def run() -> Report:
         async with connect(url, **connection) as endpoint:
-            endpoint.on_exchange = output.record
-            show = partial(output.show_findings, endpoint.show(endpoint.name))
-            return await check_once(
-                endpoint, request, options, protobuf=params["protobuf"], on_findings=show
-            )
+            endpoint.listener = RecordingAndPrinting(output)
+            return await check_once(endpoint, request, options, protobuf=params["protobuf"])
 
     return run_blocking(run())

@@ -16,7 +16,7 @@ from agui_check.report.text import TextRenderer
 from agui_check.results.report import Failure, Finding, Outcome, Report
 
 if TYPE_CHECKING:
-    from agui_check.exchange.record import Exchange
+    from agui_check.exchange.exchange import Exchange
 
 _PRINTED_FORMATS = "json", "sarif", "junit"
 
@@ -31,6 +31,7 @@ class Output:
     ) -> None:
         params = call.params
         self._call = call
+        self.wants_bodies = bool(params["record"])
         self._outcome = Outcome([], [], several)
         self._exchanges: list[Exchange] = []
         self._printed = [format for format in _PRINTED_FORMATS if params[format]]
@@ -66,8 +67,7 @@ class Output:
             write_whole(self._call.params["record"], render(self._exchanges))
 
     def record(self, exchange: "Exchange") -> None:
-        if self._call.params["record"]:
-            exchange.body = exchange.body or bytearray()
+        if self.wants_bodies:
             self._exchanges.append(exchange)
 
     def show_findings(self, target: str, findings: list[Finding]) -> None:

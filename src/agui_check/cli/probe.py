@@ -12,6 +12,7 @@ from agui_check.base.credentials import public_url
 from agui_check.base.errors import CheckError
 from agui_check.cli import params as shared
 from agui_check.cli.console import emit
+from agui_check.cli.listening import Recording
 from agui_check.cli.output import Output
 from agui_check.cli.progress import ProgressBar
 from agui_check.net.endpoint import connect
@@ -53,7 +54,7 @@ def probe(url: str | None, **params: Any) -> int:
 
     async def run(model: ScriptedModel | None, bar: ProgressBar) -> Report:
         async with connect(url, **connection) as endpoint:
-            endpoint.on_exchange = output.record
+            endpoint.listener = Recording(output)
             choices = {"prompt": params["prompt"], "approve": params["approve"]}
             suite = Suite(endpoint, call.options, request=request, model=model, **choices)
             return await suite.run(plans, lambda plan: bar.advance(1, plan.name))

@@ -7,51 +7,55 @@ from typing import Any
 
 import click
 
-from agui_check.base.credentials import public_url, secrets_in
-from agui_check.base.errors import CheckError
-from agui_check.base.untrusted import Scrubber
+from agui_check.base.credentials import public_url
+from agui_check.base.errors import describe_error
+from agui_check.base.secrets import Secrets
 from agui_check.base.wording import plural
 from agui_check.cli import params as shared
 from agui_check.cli.console import inform
 from agui_check.cli.output import Output
-from agui_check.config.options import Options, keeping_out
-from agui_check.exchange.record import Exchange
+from agui_check.config.options import Options
+from agui_check.exchange.exchange import Exchange
 from agui_check.monitor.middleware import CheckMiddleware
 from agui_check.monitor.proxy import ReverseProxy
 from agui_check.net.server import serve
 from agui_check.results.merging import Merger, labelled
-from agui_check.results.report import Finding, Report
+from agui_check.results.report import Finding
 
 
 class _Session(CheckMiddleware):
     """Prints findings as they happen, and adds up the exchanges."""
 
-    def __init__(self, proxy: ReverseProxy, options: Options, output: Output) -> None:
-        super().__init__(proxy, options=options, max_bytes=sys.maxsize)
+    def __init__(
+        self, proxy: ReverseProxy, options: Options, secrets: Secrets, output: Output
+    ) -> None:
+        super().__init__(proxy, lambda _: None, options=options, max_bytes=sys.maxsize)
         self.merger = Merger(options)
         self.failures: list[str] = []
         self.origin = f"{proxy.upstream.scheme}://{proxy.upstream.netloc.decode()}"
+        self.secrets = secrets
+        self.wants_bodies = output.wants_bodies
         self._output = output
         self._count = 0
 
-    def begun(self, exchange: Exchange) -> None:
+    def began(self, exchange: Exchange) -> None:
         self._count += 1
-        exchange.label = f"exchange {self._count}"
+        exchange.name = f"exchange {self._count}"
         self._output.record(exchange)
 
     def found(self, exchange: Exchange, findings: list[Finding]) -> None:
-        self._output.show_findings(
-            f"{exchange.label} at {Scrubber(exchange.secrets).show(exchange.url)}", findings
-        )
+        where = f"{exchange.name} at {exchange.secrets.show(exchange.url)}"
+        self._output.show_findings(where, findings)
 
-    def finished(self, exchange: Exchange, report: Report) -> None:
-        report.target = exchange.label
-        self._output.show_conclusion(report)
-        self.merger.add(labelled(report, exchange=exchange.label))
+    def ended(self, exchange: Exchange) -> None:
+        assert exchange.report
+        exchange.report.target = exchange.name
+        self._output.show_conclusion(exchange.report)
+        self.merger.add(labelled(exchange.report, exchange=exchange.name))
 
-    def gave_up(self, exchange: Exchange, error: Exception) -> None:
-        problem = str(error) if isinstance(error, CheckError) else f"internal error: {error!r}"
-        self.failures.append(f"{exchange.label or 'an exchange'} was not checked: {problem}")
+    def gave_up(self, exchange: Exchange | None, error: Exception) -> None:
+        name = exchange.name if exchange else "an exchange"
+        self.failures.append(f"{name} was not checked: {describe_error(error)}")
         inform(self.failures[-1])
 
 
@@ -72,8 +76,8 @@ def proxy(url: str, port: int, **params: Any) -> int:
     """Watch a real frontend talk to the backend at URL, until Ctrl-C."""
     call = shared.Invocation(params)
     headers = shared.headers_from(params)
-    options = keeping_out(call.options, secrets_in(url, (value for _, value in headers)))
-    show = Scrubber(options.secrets).show
+    secrets = Secrets(url, headers)
+    show = secrets.show
     name = show(public_url(url))
 
     def on_failure(reason: str) -> str:
@@ -84,7 +88,7 @@ def proxy(url: str, port: int, **params: Any) -> int:
     for signal_number in signal.SIGINT, signal.SIGTERM:
         signal.signal(signal_number, lambda *_: stop.set())
     with Output(call) as output:
-        session = _Session(ReverseProxy(url, headers, on_failure), options, output)
+        session = _Session(ReverseProxy(url, headers, on_failure), call.options, secrets, output)
         with serve(session, port) as address:
             inform(f"point the frontend at {address}/ instead of {name}; Ctrl-C ends")
             while not stop.wait(0.5):  # on Windows, a wait without an end would hide Ctrl-C

@@ -1,7 +1,6 @@
 """`agui-check shrink FILE --rule ID`"""
 
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from agui_check.base.atomic import write_whole
 from agui_check.base.errors import CheckError
+from agui_check.base.secrets import Secrets
 from agui_check.base.untrusted import printable
 from agui_check.base.wording import plural
 from agui_check.cli import destinations
@@ -16,13 +16,14 @@ from agui_check.cli import params as shared
 from agui_check.cli.console import emit, inform
 from agui_check.config.options import configure, rule_named
 from agui_check.config.project import find_project
-from agui_check.recordings.chunks import open_chunks, read_whole
-from agui_check.recordings.curl import STATUS_LINE, read_head
-from agui_check.recordings.files import HAR_START, suffix_of
-from agui_check.recordings.har_reader import exchanges_in
+from agui_check.recordings import har_writer
+from agui_check.recordings.files import suffix_of
+from agui_check.shrinking.pieces import Piece, joined
 from agui_check.shrinking.redact import Redaction
-from agui_check.shrinking.reproduction import Reproduction
+from agui_check.shrinking.reproduction import Reproduction, StreamReproduction
 from agui_check.shrinking.search import Search
+from agui_check.shrinking.sources import reproduce
+from agui_check.shrinking.thread_reproduction import ThreadReproduction
 
 
 @click.command()
@@ -51,60 +52,43 @@ def shrink(file: str, rule_id: str, **params: Any) -> None:
     base = find_project(".").options
     levels = {id: level for id, level in base.rules.items() if id != rule.id}
     options = configure(replace(base, rules=levels), spec=params["spec"] or base.spec)
-    reproductions = (
-        Reproduction(body, request, options, rule.id, is_sse=suffix_of(file) == ".sse")
-        for body, request in _bodies(file, shared.request_from(params))
-    )
-    reproduction = next(
-        (reproduction for reproduction in reproductions if reproduction.found), None
-    )
-    if (
-        reproduction is None
-        or not reproduction.pieces
-        or not reproduction.accepts(reproduction.pieces)
-    ):
-        problem = "is not in its events" if reproduction else "is not among its findings"
-        raise CheckError(f"{file}: {rule.id} {problem}")
+    suffix, request = suffix_of(destination or ""), shared.request_from(params)
+    try:
+        reproduction, secrets = reproduce(file, request, options, rule.id, suffix)
+    except CheckError as error:
+        raise CheckError(f"{file}: {error}") from None
+
     search = Search(reproduction)
     search.shrink()
-    needs_request = reproduction.request is not None and not reproduction.drop_request(
-        search.pieces
-    )
     pieces, remarks = search.pieces, []
+    if isinstance(reproduction, ThreadReproduction):
+        remarks.append("it is a HAR file, with the HTTP exchanges around them")
+    elif isinstance(reproduction, StreamReproduction) and not reproduction.drop_request(pieces):
+        remarks.append("it needs the request, as --input")
     if params["redact"]:
         redaction = Redaction(reproduction, pieces)
         pieces = redaction.pieces
-        remarks += (
-            [f"{plural(redaction.kept, 'value')} could not be blanked"] if redaction.kept else []
-        )
-    remarks += ["it needs the request, as --input"] if needs_request else []
-    remarks += ["the search ran out of time"] if search.timed_out else []
-    as_sse = not reproduction.is_sse and suffix_of(destination or "") == ".sse"
-    _deliver(
-        b"".join(b"data: " + p.wire + b"\n" if as_sse else p.wire for p in pieces), destination
-    )
-    inform(
-        "; ".join(
-            [f"kept {len(pieces):,} of {plural(len(reproduction.pieces), 'event')}", *remarks]
-        )
-    )
+        if redaction.kept:
+            remarks.append(f"{plural(redaction.kept, 'value')} could not be blanked")
+    if search.timed_out:
+        remarks.append("the search ran out of time")
+
+    _deliver(_render(reproduction, pieces, secrets, as_sse=suffix == ".sse"), destination)
+    kept, total = (sum(not p.is_request for p in some) for some in (pieces, reproduction.pieces))
+    inform("; ".join([f"kept {kept:,} of {plural(total, 'event')}", *remarks]))
 
 
-def _bodies(file: str, request: object) -> Iterator[tuple[bytes, object]]:
-    try:
-        with open(file, "rb") as opened:
-            chunks = open_chunks(opened)
-            if HAR_START.match(chunks.peek(64)):
-                yield from (
-                    (bytes(exchange.body or b""), sent)
-                    for exchange, sent, _ in exchanges_in(chunks)
-                )
-                return
-            if STATUS_LINE.match(chunks.peek(64)):
-                read_head(chunks)
-            yield bytes(read_whole(chunks)), request
-    except OSError as error:
-        raise CheckError(f"{file}: cannot be read: {error.strerror}") from None
+def _render(
+    reproduction: Reproduction, pieces: list[Piece], secrets: Secrets, *, as_sse: bool
+) -> bytes:
+    if isinstance(reproduction, ThreadReproduction):
+        exchanges = reproduction.exchanges(pieces)
+        for exchange in exchanges:
+            exchange.secrets = secrets
+        return har_writer.render(exchanges).encode()
+    if as_sse:
+        pieces = [p if p.is_sse else replace(p, is_sse=True).plain() for p in pieces]
+    return secrets.blank(joined(pieces))
 
 
 def _deliver(body: bytes, destination: str | None) -> None:

@@ -35,7 +35,6 @@ class Options(Struct, frozen=True, kw_only=True):
     baseline: frozenset[str] = frozenset()  # the kinds of finding that are accepted
     accept_all: bool = False  # accept every kind, in order to write a baseline
     views: bool = False  # gather what the visual report shows
-    secrets: frozenset[str] = frozenset()
 
 
 def rule_named(rule_id: str) -> Rule:
@@ -86,8 +85,3 @@ def configure(
     for feature in configured.features:
         require_choice("feature", feature, FEATURES)
     return configured
-
-
-def keeping_out(options: Options, secrets: frozenset[str]) -> Options:
-    """The options, with these secrets kept out of reports as well."""
-    return msgspec.structs.replace(options, secrets=options.secrets | secrets)

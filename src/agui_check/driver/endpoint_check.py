@@ -3,15 +3,13 @@
 from typing import Any
 
 from agui_check.base.blocking import run_blocking
-from agui_check.base.errors import CheckError
 from agui_check.base.limits import TIMEOUT_SECONDS
-from agui_check.base.objects import to_frame
-from agui_check.config.options import Options, configure, keeping_out
+from agui_check.config.options import Options, configure
 from agui_check.driver.requests import new_request
-from agui_check.engine.checker import Checker
+from agui_check.exchange.exchange import given_request
 from agui_check.net.endpoint import ACCEPT_PROTOBUF, Endpoint, GivenHeaders, connect
 from agui_check.protocol.response import SSE_TYPE
-from agui_check.results.report import OnFindings, Report
+from agui_check.results.report import Report
 
 
 def check_endpoint(target: Any, request: object = None, **settings: Any) -> Report:
@@ -36,23 +34,10 @@ async def acheck_endpoint(
 
 
 async def check_once(
-    endpoint: Endpoint,
-    request: object,
-    options: Options,
-    *,
-    protobuf: bool = False,
-    on_findings: OnFindings | None = None,
+    endpoint: Endpoint, request: object, options: Options, *, protobuf: bool = False
 ) -> Report:
-    request = new_request() if request is None else request
-    checker = Checker(request, target=endpoint.name, options=keeping_out(options, endpoint.secrets))
-    exchange, report = await endpoint.post(
-        to_frame(request),
-        checker,
-        accept=ACCEPT_PROTOBUF if protobuf else SSE_TYPE,
-        on_findings=on_findings,
-    )
-    if report is None:
-        raise CheckError(endpoint.show(exchange.describe_refusal()))
-    if on_findings:
-        on_findings(checker.new_findings())
-    return report
+    body = given_request(new_request() if request is None else request)
+    accept = ACCEPT_PROTOBUF if protobuf else SSE_TYPE
+    exchange = endpoint.prepare(body, options, accept)
+    await endpoint.post(exchange)
+    return exchange.require_report()

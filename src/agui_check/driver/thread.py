@@ -1,35 +1,26 @@
 """A conversation with a backend, carried from turn to turn as the official client carries it."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from agui_check.base.ids import new_id
-from agui_check.config.options import Options, keeping_out
+from agui_check.config.options import Options
 from agui_check.driver.requests import new_request
-from agui_check.engine.checker import Checker
-from agui_check.exchange.record import Exchange
-from agui_check.net.endpoint import Endpoint
-from agui_check.protocol.memory import ThreadMemory
+from agui_check.exchange.exchange import Exchange
+from agui_check.net.endpoint import Endpoint, UnreachableError
 from agui_check.protocol.response import SSE_TYPE
 from agui_check.protocol.transcript import Json, Transcript
-from agui_check.results.report import Report
 
 
 class Turn:
     """One exchange, and what a client holds after it."""
 
-    def __init__(
-        self,
-        request: Json | None,
-        exchange: Exchange,
-        checker: Checker,
-        transcript: Transcript,
-        report: Report | None,
-    ) -> None:
+    def __init__(self, request: Json | None, exchange: Exchange, transcript: Transcript) -> None:
         self.request = request
         self.exchange = exchange
-        self.report = report  # None if the status was an error
-        self.body_format = checker.body_format
+        self.report = exchange.report if exchange.succeeded else None
+        self.body_format = exchange.checker.body_format
         self.transcript = transcript
         self.messages = transcript.messages
         self.state = transcript.state
@@ -57,7 +48,6 @@ class Thread:
         self.last: Turn | None = None
         self._endpoint = endpoint
         self._base: Json = new_request() | {"messages": []} | (base or {})
-        self._memory: ThreadMemory | None = None
 
     def next_request(self, *messages: Json, **members: Any) -> Json:
         history = [*self._base["messages"], *messages]
@@ -72,33 +62,28 @@ class Thread:
         linger: float | None = None,
         leave_after: int | None = None,
     ) -> Turn:
-        """Bytes go as they are, and are no evidence. `leave_after` is a number of events."""
-        evidence = None if isinstance(request, bytes) else request
-        checker = Checker(
-            evidence,
-            target=self._endpoint.name,
-            previous=self._memory,
-            options=keeping_out(options, self._endpoint.secrets),
-        )
-        transcript = Transcript(checker.runs)
-        exchange, report = await self._endpoint.post(
-            request
-            if isinstance(request, bytes)
-            else json.dumps(request, separators=(",", ":")).encode(),
-            checker,
-            accept=accept,
-            on_findings=lambda _: leave_after is not None and checker.cursor.count >= leave_after,
-            linger=linger,
-        )
-        turn = Turn(evidence, exchange, checker, transcript, report)
-        if report and evidence:
+        """Bytes go as they are, and the thread does not go on from them.
+
+        `leave_after` is a number of events. A turn that got no response has no status.
+        """
+        sent = None if isinstance(request, bytes) else request
+        body = request if isinstance(request, bytes) else _as_body(request)
+        exchange = self._endpoint.prepare(body, options, accept)
+        transcript = Transcript(exchange.checker.runs)
+        with suppress(UnreachableError):
+            await self._endpoint.post(exchange, linger=linger, leave_after=leave_after)
+        turn = Turn(sent, exchange, transcript)
+        if turn.report and sent:
             self.last = turn
-            self._memory = checker.memory()
             self._base |= {"messages": transcript.history(), "state": turn.state}
             self._base.pop("resume", None)
             if turn.state is None:
                 del self._base["state"]
         return turn
+
+
+def _as_body(request: Json) -> bytes:
+    return json.dumps(request, separators=(",", ":")).encode()
 
 
 def tool_answer(call_id: str, content: Any, error: str | None = None) -> Json:

@@ -6,6 +6,7 @@ from agui_check.base.errors import CheckError, LimitError
 from agui_check.base.jsontext import dumps
 from agui_check.base.limits import BARREN_BYTES, BLOCK_BYTES, TOO_DEEP, require_event_size
 from agui_check.base.objects import to_frame
+from agui_check.base.secrets import Secrets
 from agui_check.config.options import Options, configure
 from agui_check.engine.dispatch import Dispatcher
 from agui_check.protocol import response
@@ -39,11 +40,13 @@ class Checker:
         target: str = "stream",
         previous: ThreadMemory | None = None,
         options: Options | None = None,
+        secrets: Secrets | None = None,
         **settings: Any,
     ) -> None:
         self.options = configure(options, **settings)
         self.cursor = Cursor()
-        self.findings = Findings(self.options, self.cursor)
+        self._secrets = secrets or Secrets()
+        self.findings = Findings(self.options, self.cursor, self._secrets)
         self._target = target
         self._context = Context(self.findings, self.cursor)
         self._evidence: set[str | None] = set()
@@ -173,7 +176,9 @@ class Checker:
         if previous:
             self._evidence.add("thread")
         try:
-            return check_request(parse_request(request), previous, self.findings, self.options.spec)
+            body = parse_request(request)
+            self._secrets.learn_body(request if type(request) is bytes else dumps(body))
+            return check_request(body, previous, self.findings, self.options.spec)
         except RecursionError:
             raise LimitError(f"the request's {TOO_DEEP}") from None
 

@@ -4,23 +4,25 @@ import inspect
 import logging
 import random
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+from agui_check.base.credentials import public_url
 from agui_check.base.errors import CheckError, OptionError
-from agui_check.base.untrusted import printable
+from agui_check.base.secrets import Secrets
 from agui_check.config.options import configure
-from agui_check.exchange.record import Exchange
-from agui_check.exchange.traffic import Threads
-from agui_check.monitor.watch import Watch
+from agui_check.exchange.exchange import Exchange, Listener
+from agui_check.exchange.threads import Threads
+from agui_check.monitor.watch import Watch, decoded
 from agui_check.net.asgi import App, Message, Receive, Send
 from agui_check.report.text import TextRenderer
-from agui_check.results.report import Finding, Report
+from agui_check.results.report import Report
 
 _LOG_LEVELS = {"error": logging.ERROR, "warning": logging.WARNING, "info": logging.DEBUG}
 _log = logging.getLogger("agui_check")
 
 
-class CheckMiddleware:
+class CheckMiddleware(Listener):
     """`on_report` gets the `Report` of each exchange; without it, findings are logged.
 
     `sample` is the share of requests to look at, and `max_bytes` the longest response to check.
@@ -43,21 +45,15 @@ class CheckMiddleware:
         self._sample = sample
         self._max_bytes = max_bytes
         self.origin = ""  # what goes before a path, in recordings
-        self._threads = Threads(remember=sample == 1)
+        self.secrets = Secrets()  # those that no request shows
+        self._threads = Threads() if sample == 1 else None  # not where some exchanges go unseen
         self._random = random.Random()  # the app may rely on the sequence of the shared one
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] != "POST" or not self._is_sampled():
             await self.app(scope, receive, send)
             return
-        watch = Watch(
-            self.origin + scope.get("path", ""),
-            scope,
-            self._threads,
-            self.options,
-            self._max_bytes,
-            self.begun,
-        )
+        watch = Watch(partial(self._exchange, scope))
         callback_result = None
 
         async def receive_watched() -> Message:
@@ -77,11 +73,10 @@ class CheckMiddleware:
                 raise
             if not watch.is_done:
                 try:
-                    if found := watch.sent(message):
-                        self.found(watch.exchange, found)
+                    watch.sent(message)
                 except Exception as error:
                     self._give_up(watch, error)
-                if watch.exchange.ending:
+                if watch.is_complete:
                     callback_result = self._finish(watch)
 
         try:
@@ -98,29 +93,36 @@ class CheckMiddleware:
                 except Exception as error:
                     self._give_up(watch, error)
 
-    def begun(self, exchange: Exchange) -> None:
-        """For subclasses: an exchange has turned out to be AG-UI."""
-
-    def found(self, exchange: Exchange, findings: list[Finding]) -> None:
-        """For subclasses: findings, as they happen."""
-
-    def finished(self, exchange: Exchange, report: Report) -> object:
-        return self._on_report(report)
-
-    def gave_up(self, exchange: Exchange, error: Exception) -> None:
+    def gave_up(self, exchange: Exchange | None, error: Exception) -> None:
+        name = exchange.secrets.show(exchange.url) if exchange else "an exchange"
         if isinstance(error, CheckError):
-            _log.warning("%s was not checked: %s", printable(exchange.url), error)
+            _log.warning("%s was not checked: %s", name, error)
         else:
-            _log.error("checking %s failed", printable(exchange.url), exc_info=error)
+            _log.error("checking %s failed", name, exc_info=error)
+
+    def _exchange(self, scope: Message, body: bytes) -> Exchange:
+        url, query = self.origin + scope.get("path", ""), scope.get("query_string", b"")
+        return Exchange(
+            f"{url}?{query.decode('latin-1')}" if query else url,
+            decoded(scope["headers"]),
+            body,
+            self.options,
+            name=f"POST {public_url(url)}",
+            threads=self._threads,
+            listener=self,
+            secrets=self.secrets.copy(),
+            max_bytes=self._max_bytes,
+        )
 
     def _is_sampled(self) -> bool:
         return self._sample == 1 or self._random.random() < self._sample
 
     def _finish(self, watch: Watch) -> object:
         try:
-            if not watch.is_done and (result := watch.finish()):
-                self.found(watch.exchange, result[1])
-                return self.finished(watch.exchange, result[0])
+            if not watch.is_done:
+                watch.finish()
+                if watch.exchange and watch.exchange.report:
+                    return self._on_report(watch.exchange.report)
         except Exception as error:
             self._give_up(watch, error)
         return None

@@ -3,12 +3,11 @@
 import asyncio
 import re
 import ssl
-from base64 import b64encode
 from collections.abc import Callable
 
 import httpx2
 
-from agui_check.base.credentials import Headers
+from agui_check.base.credentials import Headers, basic_login
 from agui_check.net.asgi import Message, Receive, Send, read_body, respond
 from agui_check.net.endpoint import describe_failure, parse_url, valid_headers
 
@@ -35,10 +34,8 @@ class ReverseProxy:
         self.upstream = parse_url(url)
         added = valid_headers(headers)
         if self.upstream.userinfo:
-            login = b64encode(
-                f"{self.upstream.username}:{self.upstream.password}".encode()
-            ).decode()
-            added.append(("authorization", f"Basic {login}"))
+            login = basic_login(self.upstream.username, self.upstream.password)
+            added.append(("authorization", login))
         self._added = {name.lower().encode(): value.encode() for name, value in added}
         self._on_failure = on_failure
         # A bare transport keeps no cookies, adds no headers and follows no redirects. A fresh

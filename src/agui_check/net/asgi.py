@@ -113,7 +113,8 @@ class _Transport(httpx2.AsyncBaseTransport):
         task.add_done_callback(self._tasks.discard)
         start = await call.next_message()
         if start is None:
-            return httpx2.Response(500, text=f"the app sent no response: {call.crash!r}")
+            problem = f"the app sent no response: {call.crash!r}"
+            return httpx2.Response(500, stream=httpx2.ByteStream(problem.encode(errors="replace")))
         return httpx2.Response(start["status"], headers=list(start.get("headers", ())), stream=call)
 
     async def aclose(self) -> None:

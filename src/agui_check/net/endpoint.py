@@ -3,7 +3,7 @@
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -11,13 +11,13 @@ import anyio
 import httpx2
 
 from agui_check import __version__
-from agui_check.base.credentials import Headers, public_url, secrets_in
+from agui_check.base.credentials import Headers, public_url
 from agui_check.base.errors import CheckError, OptionError
-from agui_check.base.untrusted import Scrubber
-from agui_check.engine.checker import Checker
-from agui_check.exchange.record import ERROR_BODY_BYTES, Exchange
-from agui_check.protocol.response import PROTOBUF_TYPE, SSE_TYPE
-from agui_check.results.report import Finding, Report
+from agui_check.base.secrets import Secrets
+from agui_check.config.options import Options
+from agui_check.exchange.exchange import ERROR_BODY_BYTES, Exchange, Listener
+from agui_check.exchange.threads import Threads
+from agui_check.protocol.response import PROTOBUF_TYPE, SSE_TYPE, Ending
 
 ACCEPT_PROTOBUF = f"{PROTOBUF_TYPE}, {SSE_TYPE}"
 GivenHeaders = Mapping[str, str] | Iterable[tuple[str, str]]
@@ -34,92 +34,81 @@ class UnreachableError(CheckError):
     def __init__(self, exchange: Exchange, reason: str) -> None:
         super().__init__(reason)
         exchange.problem = reason
-        self.exchange = exchange
 
 
 class Endpoint:
     def __init__(
         self, client: httpx2.AsyncClient, url: str, headers: Headers, timeout: float, name: str
     ) -> None:
+        self.secrets = Secrets(url, headers)
+        self.show = self.secrets.show
         self.name = name
         self.url = public_url(url)
         self.headers = headers
         self.has_login = bool(httpx2.URL(url).userinfo)
-        self.secrets = secrets_in(url, (value for _, value in headers))
-        self.show = Scrubber(self.secrets).show
-        self.on_exchange: Callable[[Exchange], None] | None = None  # told when a response begins
+        self.listener: Listener | None = None
+        self._threads = Threads()
         self._client = client
         self._url = url
         self._timeout = timeout
 
-    async def post(
-        self,
-        body: bytes,
-        checker: Checker,
-        *,
-        accept: str = SSE_TYPE,
-        on_findings: Callable[[list[Finding]], bool | None] | None = None,
-        linger: float | None = None,
-    ) -> tuple[Exchange, Report | None]:
-        """Run one exchange. There is no report if the status is an error.
+    def prepare(self, body: bytes, options: Options, accept: str = SSE_TYPE) -> Exchange:
+        headers = httpx2.Headers({"Content-Type": "application/json", "Accept": accept})
+        headers.update(self.headers)
+        request = self._client.build_request("POST", self._url, content=body, headers=headers)
+        return Exchange(
+            self._url,
+            request.headers.multi_items(),
+            body,
+            options,
+            name=self.name,
+            is_agui=True,
+            threads=self._threads,
+            listener=self.listener,
+            secrets=self.secrets,
+        )
 
-        `on_findings` is called after each piece of the body, and hangs up by returning true.
+    async def post(
+        self, exchange: Exchange, *, linger: float | None = None, leave_after: int | None = None
+    ) -> None:
+        """Carry the exchange to its end, or hang up after `leave_after` events.
+
         `linger` cuts the wait for the body's end once the requested run is over.
         """
-        exchange = Exchange(url=self.url, request_body=body, secrets=self.secrets)
-        began = time.monotonic()
+        checker, began = exchange.checker, time.monotonic()
+        ending: Ending | None = None
         with anyio.move_on_after(self._timeout) as scope:
             deadline = scope.deadline
-            response = await self._send(exchange, accept)
+            response = await self._send(exchange)
             try:
-                if exchange.succeeded:
-                    checker.begin_body(exchange.head)
-                async for chunk in response.aiter_bytes():
-                    exchange.seconds = time.monotonic() - began
-                    if exchange.body is not None:
-                        exchange.body += chunk
-                    if not exchange.succeeded:
-                        if len(exchange.body or b"") > ERROR_BODY_BYTES:
-                            break
-                        continue
-                    found = checker.feed_bytes(chunk, exchange.seconds)
-                    if on_findings and on_findings(found):
+                exchange.respond(response.status_code, response.headers.multi_items())
+                async for chunk in response.aiter_raw():
+                    exchange.feed(chunk, time.monotonic() - began)
+                    if not exchange.succeeded and len(exchange.body) > ERROR_BODY_BYTES:
+                        break
+                    if leave_after is not None and checker.cursor.count >= leave_after:
                         break
                     if linger and scope.deadline == deadline and checker.runs.is_over:
                         scope.deadline = min(deadline, anyio.current_time() + linger)
                     await anyio.lowlevel.checkpoint_if_cancelled()
                 else:
-                    exchange.ending = "closed"
-            except httpx2.DecodingError as error:
-                if exchange.succeeded and not checker.cursor.count:
-                    message = f"the body does not match its Content-Encoding: {error}"
-                    raise CheckError(self.show(message)) from None
-                exchange.ending = "closed"  # inside the compressed data
+                    ending = "closed"
             except (httpx2.TransportError, ssl.SSLError):
-                exchange.ending = "reset"
+                ending = "reset"
             finally:
                 with anyio.move_on_after(1, shield=True):
                     await response.aclose()
         if scope.cancelled_caught:
-            exchange.ending = "timeout"
+            ending = exchange.ending = "timeout"
         if not exchange.status:
-            raise UnreachableError(
-                exchange, f"no response within the timeout of {self._timeout:g} s"
-            )
-        exchange.seconds = time.monotonic() - began
-        if not exchange.succeeded:
-            return exchange, None
-        if exchange.ending is None:
-            return exchange, checker.abandon()
-        return exchange, checker.finish(exchange.ending, exchange.seconds)
+            reason = f"no response within the timeout of {self._timeout:g} s"
+            raise UnreachableError(exchange, reason)
+        exchange.end(ending, time.monotonic() - began)
 
-    async def _send(self, exchange: Exchange, accept: str) -> httpx2.Response:
-        headers = httpx2.Headers({"Content-Type": "application/json", "Accept": accept})
-        headers.update(self.headers)
-        request = self._client.build_request(
-            "POST", self._url, content=exchange.request_body, headers=headers
+    async def _send(self, exchange: Exchange) -> httpx2.Response:
+        request = httpx2.Request(
+            "POST", self._url, content=exchange.request_body, headers=exchange.request_headers
         )
-        exchange.request_headers = request.headers.multi_items()
         auth = (request.url.username, request.url.password) if request.url.userinfo else None
         origin = _origin(request.url)
         for _ in range(_MOST_REDIRECTS + 1):
@@ -128,12 +117,6 @@ class Endpoint:
             except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
                 raise UnreachableError(exchange, self.show(describe_failure(error))) from None
             if not response.next_request:
-                exchange.status = response.status_code
-                exchange.response_headers = response.headers.multi_items()
-                if not exchange.succeeded:
-                    exchange.body = bytearray()
-                if self.on_exchange:
-                    self.on_exchange(exchange)
                 return response
             await response.aclose()
             request = response.next_request

@@ -36,8 +36,10 @@ class Turns(ABC, Generic[T]):
         )
 
     def _checked(self, turn: Turn) -> Turn:
+        if not turn.exchange.status:
+            raise CheckError(turn.exchange.problem)
         if turn.report is None:
-            refusal = self._endpoint.show(turn.exchange.describe_refusal())
+            refusal = turn.exchange.describe_refusal()
             raise AssertionError(f"{self._endpoint.name} refused the request with {refusal}")
         assert_conforms(turn.report)
         return turn

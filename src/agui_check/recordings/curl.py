@@ -2,10 +2,8 @@
 
 import re
 
+from agui_check.base.credentials import Headers
 from agui_check.base.errors import CheckError
-from agui_check.base.untrusted import printable
-from agui_check.exchange.record import ERROR_BODY_BYTES, Exchange
-from agui_check.protocol.response import ResponseHead
 from agui_check.recordings.chunks import SNIFFED_BYTES, Chunks
 
 STATUS_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*HTTP/[\d.]+ (\d{3})")
@@ -15,9 +13,10 @@ _LONGEST_HEAD = 256 * 1024
 _MOST_HEADS = 64
 
 
-def read_head(chunks: Chunks) -> tuple[ResponseHead, int]:
-    """Consume the headers. Returns them, and the line that the body begins on."""
-    exchange, line = Exchange(url="", request_body=b""), 1
+def read_head(chunks: Chunks) -> tuple[int, Headers, int]:
+    """Consume the head. Returns the status, the headers, and the line that the body begins on."""
+    code, line = 0, 1
+    headers: Headers = []
     # There is one block for each redirect, proxy and interim response.
     for _ in range(_MOST_HEADS):
         status = STATUS_LINE.match(chunks.peek(SNIFFED_BYTES))
@@ -26,12 +25,8 @@ def read_head(chunks: Chunks) -> tuple[ResponseHead, int]:
         block = chunks.read(_head_length(chunks, status.end()))
         line += block.count(b"\n")
         fields = (row.partition(":") for row in block.decode("latin-1").split("\n"))
-        exchange.status = int(status[1])
-        exchange.response_headers = [(name, value.strip()) for name, _, value in fields]
-    if not exchange.succeeded:
-        exchange.body = bytearray(chunks.peek(ERROR_BODY_BYTES))
-        raise CheckError(printable(f"it is a saved error response, {exchange.describe_refusal()}"))
-    return exchange.head, line
+        code, headers = int(status[1]), [(name, value.strip()) for name, _, value in fields]
+    return code, headers, line
 
 
 def _head_length(chunks: Chunks, start: int) -> int:

@@ -8,7 +8,7 @@ from agui_check.base.errors import CheckError
 from agui_check.config.options import Options
 from agui_check.engine.checker import Checker
 from agui_check.recordings.chunks import SNIFFED_BYTES, OnBytes, open_chunks
-from agui_check.recordings.curl import STATUS_LINE, read_head
+from agui_check.recordings.curl import STATUS_LINE
 from agui_check.results.report import OnFindings, Report
 from agui_check.wire.frames import Format
 
@@ -51,12 +51,12 @@ def check_recording(
         report = check_har(chunks, name, options)
         notify(report.diagnostics)
         return report
-    checker = Checker(request, target=name, options=options)
     if STATUS_LINE.match(start):
-        head, line = read_head(chunks)
-        checker.begin_body(head, editable=True, first_line=line)
-    else:
-        checker.begin_body(expected=_FORMATS.get(suffix_of(name)), editable=True)
+        from agui_check.recordings.saved_exchange import check_response
+
+        return check_response(chunks, name, request, options, notify)
+    checker = Checker(request, target=name, options=options)
+    checker.begin_body(expected=_FORMATS.get(suffix_of(name)), editable=True)
     for chunk in chunks:
         notify(checker.feed_bytes(chunk))
     report = checker.finish()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Raw, Struct, field
 
-from agui_check.exchange.record import ProbeNotes
+from agui_check.exchange.exchange import ProbeNotes
 
 FORMAT_VERSION = 1
 

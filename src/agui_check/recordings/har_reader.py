@@ -4,21 +4,20 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from itertools import accumulate, pairwise, repeat
-from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from agui_check.base.credentials import public_url, secrets_in, sensitive_values
 from agui_check.base.errors import CheckError
 from agui_check.base.jsontext import loads
-from agui_check.base.untrusted import Scrubber, printable
-from agui_check.config.options import Options, configure, keeping_out
-from agui_check.exchange.record import Exchange
-from agui_check.exchange.traffic import Threads, is_agui, request_in
+from agui_check.base.untrusted import printable
+from agui_check.config.options import Options
+from agui_check.exchange.exchange import Exchange
+from agui_check.exchange.threads import Threads
 from agui_check.protocol.response import Ending
 from agui_check.recordings import har
 from agui_check.recordings.chunks import Chunks, read_whole
+from agui_check.recordings.saved_exchange import SavedExchange
 from agui_check.results.merging import Merger, labelled, report_of
 from agui_check.results.report import Report
 
@@ -26,31 +25,32 @@ from agui_check.results.report import Report
 _RESPONSE_KEY = re.compile(rb'"response"\s*:\s*\{')
 
 
-def exchanges_in(chunks: Chunks) -> Iterator[tuple[Exchange, dict[str, Any] | None, int | None]]:
-    """Each AG-UI exchange, with its request and the line of its response."""
+def exchanges_in(chunks: Chunks, options: Options) -> Iterator[tuple[SavedExchange, Exchange]]:
+    """Each AG-UI exchange, as it is saved and as it is checked."""
+    threads = Threads()
     for entry, line in _entries(read_whole(chunks)):
         if entry.request.method.upper() == "POST":
-            exchange = _exchange(entry)
-            request = request_in(exchange)
-            if entry.ours or is_agui(exchange, request, bytes((exchange.body or b"")[:1024])):
-                yield exchange, request, line
+            saved = _saved(entry, line)
+            if (exchange := saved.replay(options, threads)).is_agui:
+                yield saved, exchange
 
 
 def check_har(chunks: Chunks, name: str, options: Options) -> Report:
-    merger, threads = Merger(options), Threads()
+    merger = Merger(options)
     notes: list[str] = []
     number = checked = 0
-    for number, (exchange, request, line) in enumerate(exchanges_in(chunks), 1):
+    for number, (saved, exchange) in enumerate(exchanges_in(chunks, options), 1):
         label = f"exchange {number}"
-        guarded = keeping_out(options, exchange.secrets)
-        problem = _why_unchecked(exchange)
+        problem = _why_unchecked(saved, exchange)
         checked += problem is None
-        if problem and not exchange.probe:
-            notes.append(Scrubber(guarded.secrets).show(f"{label} {problem}"))
-        for report in _check(exchange, request, threads, guarded):
-            scenario = exchange.probe and printable(exchange.probe.scenario)
+        if problem and not saved.probe:
+            notes.append(f"{label} {problem}")
+        scenario = saved.probe and printable(saved.probe.scenario)
+        for report in reports_of(exchange, options):
             merger.add(
-                labelled(report, exchange=label, scenario=scenario, line=line, related_line=None)
+                labelled(
+                    report, exchange=label, scenario=scenario, line=saved.line, related_line=None
+                )
             )
     if not checked:
         reason = notes[0] if notes else "none of its entries is an AG-UI exchange"
@@ -60,29 +60,20 @@ def check_har(chunks: Chunks, name: str, options: Options) -> Report:
     )
 
 
-def _why_unchecked(exchange: Exchange) -> str | None:
+def reports_of(exchange: Exchange, options: Options) -> Iterator[Report]:
+    probe = exchange.probe
+    if exchange.report and (not probe or probe.judged):
+        yield exchange.report
+    for finding in probe.findings if probe else ():
+        yield report_of(finding, options)
+
+
+def _why_unchecked(saved: SavedExchange, exchange: Exchange) -> str | None:
     if not exchange.status:
         return "got no response"
     if not exchange.succeeded:
         return f"got {exchange.describe_refusal()}"
-    return "was saved without its response body" if exchange.body is None else None
-
-
-def _check(
-    exchange: Exchange, request: dict[str, object] | None, threads: Threads, options: Options
-) -> Iterator[Report]:
-    probe = exchange.probe
-    if not probe or probe.judged:
-        checker = threads.begin(
-            exchange, request, "", configure(options, off=probe.off if probe else ())
-        )
-        readable = _why_unchecked(exchange) is None
-        if readable:
-            checker.feed_bytes(exchange.body or b"")
-        yield checker.finish(exchange.ending) if readable and exchange.ending else checker.abandon()
-        threads.end(exchange, checker)
-    for finding in probe.findings if probe else ():
-        yield report_of(finding, options)
+    return "was saved without its response body" if saved.body is None else None
 
 
 def _entries(data: bytearray) -> Iterator[tuple[har.Entry, int | None]]:
@@ -107,22 +98,22 @@ def _entries(data: bytearray) -> Iterator[tuple[har.Entry, int | None]]:
         raise CheckError(printable(f"the HAR file is damaged: {error}")) from None
 
 
-def _exchange(entry: har.Entry) -> Exchange:
+def _saved(entry: har.Entry, line: int | None) -> SavedExchange:
     response, content = entry.response, entry.response.content
     headers = [(header.name, header.value) for header in response.headers]
     if content and content.mime_type and not entry.ours:
         headers.append(("content-type", content.mime_type))
-    sent = [(header.name, header.value) for header in entry.request.headers]
-    return Exchange(
-        url=public_url(entry.request.url),
+    return SavedExchange(
+        url=entry.request.url,
+        request_headers=[(header.name, header.value) for header in entry.request.headers],
         request_body=_bytes_of(entry.request.post_data) or b"",
-        request_headers=sent,
-        secrets=secrets_in(entry.request.url, sensitive_values(sent)),
         status=max(response.status, 0),
         response_headers=headers,
-        body=None if (body := _bytes_of(content)) is None else bytearray(body),
+        body=_bytes_of(content),
         ending=_ending(entry),
+        is_agui=True if entry.ours else None,
         probe=entry.ours.probe if entry.ours else None,
+        line=line,
     )
 
 

@@ -1,20 +1,16 @@
 """Exchanges as a HAR file, without their credentials."""
 
-import re
 from base64 import b64encode
 from collections.abc import Iterable
 from datetime import datetime, timezone
-from itertools import filterfalse
 from typing import Any
 
 from agui_check.base.credentials import Headers, is_harmless
-from agui_check.base.untrusted import Scrubber
-from agui_check.exchange.record import Exchange
+from agui_check.base.secrets import REDACTED, Secrets
+from agui_check.exchange.exchange import Exchange
 from agui_check.recordings import har
 from agui_check.report.json import TOOL, dumps
 
-# Blanking a small number, or a word such as "assistant", would change what a stream means.
-_COMMONPLACE = re.compile(r"\d{1,5}|[a-z]{1,9}")
 _UNRECORDED: dict[str, Any] = {
     "httpVersion": "HTTP/1.1",
     "cookies": [],
@@ -28,8 +24,9 @@ def render(exchanges: Iterable[Exchange]) -> str:
 
 
 def _entry(exchange: Exchange) -> dict[str, Any]:
-    scrubber = Scrubber(exchange.secrets)
-    in_streams = Scrubber(filterfalse(_COMMONPLACE.fullmatch, exchange.secrets))
+    secrets = exchange.secrets
+    # First, since it may show a secret that the request has too.
+    content = _body(bytes(exchange.body), exchange.head.content_type or "", secrets)
     milliseconds = round(exchange.seconds * 1000)
     return {
         "startedDateTime": datetime.fromtimestamp(exchange.started, timezone.utc).isoformat(),
@@ -37,20 +34,16 @@ def _entry(exchange: Exchange) -> dict[str, Any]:
         "request": {
             "method": "POST",
             "url": exchange.url,
-            "headers": _headers(exchange.request_headers, scrubber),
+            "headers": _headers(exchange.request_headers, secrets),
             "queryString": [],
-            "postData": _body(exchange.request_body, "application/json", in_streams),
+            "postData": _body(exchange.request_body, "application/json", secrets),
             **_UNRECORDED,
         },
         "response": {
             "status": exchange.status,
             "statusText": "",
-            "headers": _headers(exchange.response_headers, scrubber),
-            "content": _body(
-                bytes(exchange.body or b""),
-                exchange.head.content_type or "",
-                in_streams if exchange.succeeded else scrubber,
-            ),
+            "headers": _headers(exchange.response_headers, secrets),
+            "content": content,
             "redirectURL": "",
             **_UNRECORDED,
         },
@@ -60,11 +53,11 @@ def _entry(exchange: Exchange) -> dict[str, Any]:
     }
 
 
-def _headers(headers: Headers, scrubber: Scrubber) -> list[har.Header]:
+def _headers(headers: Headers, secrets: Secrets) -> list[har.Header]:
     def public(name: str, value: str) -> str:
         if name.lower() in ("content-type", "accept"):  # the findings depend on these
             return value
-        return scrubber.scrub(value) if is_harmless(name) else "[redacted]"
+        return secrets.show(value) if is_harmless(name) else REDACTED
 
     return [
         har.Header(name, public(name, value))
@@ -73,8 +66,8 @@ def _headers(headers: Headers, scrubber: Scrubber) -> list[har.Header]:
     ]
 
 
-def _body(data: bytes, mime_type: str, scrubber: Scrubber) -> har.Body:
-    data = scrubber.scrub_bytes(data)
+def _body(data: bytes, mime_type: str, secrets: Secrets) -> har.Body:
+    data = secrets.blank(data)
     try:
         return har.Body(data.decode(), None, mime_type, len(data))
     except UnicodeDecodeError:

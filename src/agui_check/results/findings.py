@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from agui_check.base.untrusted import Scrubber, clip
+from agui_check.base.secrets import Secrets
+from agui_check.base.untrusted import clip, printable
 from agui_check.config.options import Options
 from agui_check.results.cursor import Cursor, Place, excerpt_of, index_and_line, place_at
 from agui_check.results.report import END_OF_STREAM, Finding, Summary
@@ -28,11 +29,11 @@ class _Tally:
 
 
 class Findings:
-    def __init__(self, options: Options, cursor: Cursor) -> None:
+    def __init__(self, options: Options, cursor: Cursor, secrets: Secrets | None = None) -> None:
         self.edition: Edition = options.spec or "0.x"
         self.newer = False  # the run declares a version above 1.0
         self.kept: list[Finding] = []
-        self.show = Scrubber(options.secrets).show
+        self.show = (secrets or Secrets()).show
         self._options = options
         self._cursor = cursor
         self._tallies: defaultdict[tuple[str, Severity], _Tally] = defaultdict(_Tally)
@@ -109,7 +110,7 @@ class Findings:
                 pointer=pointer and self.show(clip(pointer, 1000)),
                 line=line,
                 client=client.text,
-                help=self.show(help or rule.fix),
+                help=self.show(help) if help else rule.fix,
                 spec_url=rule.spec_url,
                 category=rule.category,
                 kind=kind,
@@ -167,7 +168,8 @@ class Findings:
     def _kind(self, rule: Rule, event_type: str | None, pointer: str | None, cause: str) -> str:
         subject = None if rule.id in _OF_ANY_EVENT else event_type
         parts = rule.id, subject, _INDEX.sub("*", pointer or ""), cause
-        return self.show(clip(" ".join(filter(None, parts)), 200))
+        # Baselines store it, so it must not depend on the credentials of one check.
+        return printable(clip(" ".join(filter(None, parts)), 200))
 
     def _relate(self, finding: Finding, related: Related | None) -> Finding:
         place, label = related or (None, "")

@@ -5,8 +5,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from agui_check.base.jsontext import dumps, lenient
-from agui_check.shrinking.reproduction import Piece, Reproduction
+from agui_check.shrinking.pieces import Piece
+from agui_check.shrinking.reproduction import Reproduction
 
 # Whatever is not named here is taken to be private.
 _STRUCTURE = frozenset(
@@ -81,12 +84,12 @@ class Redaction:
         original = piece.frame.strip()
 
         def use(frame: bytes) -> bool:
-            wire = self._reproduction.plain_wire(frame)
-            if piece.wire != self._reproduction.plain_wire(original):
+            wire = piece.plain(frame).wire
+            if piece.wire != piece.plain().wire:
                 wire = _SSE_FIELDS.sub(b"", piece.wire.replace(original, frame))
             changed = [
                 *self.pieces[:position],
-                Piece(piece.index, frame, wire),
+                replace(piece, frame=frame, wire=wire),
                 *self.pieces[position + 1 :],
             ]
             self._tries_left -= 1

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agui_check.shrinking.reproduction import Piece, Reproduction
+from agui_check.shrinking.pieces import Piece
+from agui_check.shrinking.reproduction import Reproduction
 
 _MOST_SECONDS = 30.0
 _FEW = 30
@@ -71,7 +72,7 @@ class Search:
 
     def _guess(self) -> None:
         """Most findings need only their own items and the ends of their run."""
-        anchors = self._reproduction.anchors() & {piece.index for piece in self.pieces}
+        anchors = self._reproduction.anchors & {piece.index for piece in self.pieces}
         items = {self._item_of(index) for index in anchors} | {
             ("run", self._run_of[i]) for i in anchors
         }
@@ -81,7 +82,7 @@ class Search:
         units = defaultdict(set)
         for piece in self.pieces:
             units[unit_of(piece.index)].add(piece.index)
-        anchors = self._reproduction.anchors()
+        anchors = self._reproduction.anchors
         for indexes in self._halves([unit for unit in units.values() if anchors.isdisjoint(unit)]):
             self._try_without(indexes)
 
@@ -96,11 +97,9 @@ class Search:
 
     def _tidy(self) -> None:
         """Drop comments and odd framing, unless they are the fault."""
-        plain = self._reproduction.plain_wire
-        if not self._try([Piece(p.index, p.frame, plain(p.frame)) for p in self.pieces]):
+        if not self._try([piece.plain() for piece in self.pieces]):
             for position, piece in enumerate(self.pieces[:_FEW]):
-                tidied = Piece(piece.index, piece.frame, plain(piece.frame))
-                self._try([*self.pieces[:position], tidied, *self.pieces[position + 1 :]])
+                self._try([*self.pieces[:position], piece.plain(), *self.pieces[position + 1 :]])
 
     def _try_without(self, indexes: set[int]) -> None:
         self._try([piece for piece in self.pieces if piece.index not in indexes])

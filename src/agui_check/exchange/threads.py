@@ -1,0 +1,29 @@
+"""Following threads from one exchange to the next."""
+
+from agui_check.protocol.memory import ThreadMemory
+
+ThreadKey = tuple[str, int]
+
+_MOST_THREADS = 1024
+
+
+class Threads:
+    """It remembers the most recently used threads, so that each request meets its past."""
+
+    def __init__(self) -> None:
+        # While an exchange is open, its id stands in: its thread's state is not known yet.
+        self._memories: dict[ThreadKey, ThreadMemory | int] = {}
+
+    def recall(self, key: ThreadKey) -> ThreadMemory | None:
+        known = self._memories.get(key)
+        return known if isinstance(known, ThreadMemory) else None
+
+    def begin(self, key: ThreadKey, exchange: object) -> None:
+        self._memories.pop(key, None)
+        self._memories[key] = id(exchange)
+        if len(self._memories) > _MOST_THREADS:
+            del self._memories[next(iter(self._memories))]
+
+    def end(self, key: ThreadKey, exchange: object, memory: ThreadMemory) -> None:
+        if self._memories.get(key) == id(exchange):
+            self._memories[key] = memory

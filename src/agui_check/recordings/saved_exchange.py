@@ -1,0 +1,76 @@
+"""Exchanges that a file holds, and checking them as if they happened now."""
+
+from msgspec import Struct
+
+from agui_check.base.credentials import Headers
+from agui_check.base.errors import CheckError
+from agui_check.config.options import Options, configure
+from agui_check.exchange.exchange import (
+    ERROR_BODY_BYTES,
+    Exchange,
+    Listener,
+    ProbeNotes,
+    given_request,
+)
+from agui_check.exchange.threads import Threads
+from agui_check.protocol.response import Ending
+from agui_check.recordings.chunks import Chunks
+from agui_check.recordings.curl import read_head
+from agui_check.results.report import Finding, OnFindings, Report
+
+
+class SavedExchange(Struct, kw_only=True):
+    url: str = ""
+    request_headers: Headers = []
+    request_body: bytes
+    status: int
+    response_headers: Headers
+    body: bytes | None  # None if it was not saved
+    ending: Ending | None
+    is_agui: bool | None = None
+    probe: ProbeNotes | None = None
+    line: int | None = None  # of the response, in its file
+
+    def replay(
+        self, options: Options, threads: Threads, listener: Listener | None = None
+    ) -> Exchange:
+        exchange = Exchange(
+            self.url,
+            self.request_headers,
+            self.request_body,
+            configure(options, off=self.probe.off) if self.probe else options,
+            is_agui=self.is_agui,
+            threads=threads,
+            listener=listener,
+        )
+        exchange.probe = self.probe
+        exchange.respond(self.status, self.response_headers, decoded=True)
+        exchange.feed(self.body or b"")
+        exchange.end(None if self.body is None else self.ending)
+        return exchange
+
+
+class _Notifying(Listener):
+    def __init__(self, notify: OnFindings) -> None:
+        self._notify = notify
+
+    def found(self, exchange: Exchange, findings: list[Finding]) -> None:
+        if exchange.succeeded:
+            self._notify(findings)
+
+
+def check_response(
+    chunks: Chunks, name: str, request: object, options: Options, notify: OnFindings
+) -> Report:
+    """A response with its head, as `curl -i` saves it."""
+    body, listener = given_request(request), _Notifying(notify)
+    exchange = Exchange("", [], body, options, name=name, is_agui=True, listener=listener)
+    status, headers, line = read_head(chunks)
+    exchange.respond(status, headers, decoded=True, first_line=line)
+    if not exchange.succeeded:
+        exchange.feed(chunks.peek(ERROR_BODY_BYTES))
+        raise CheckError(f"it is a saved error response, {exchange.describe_refusal()}")
+    for chunk in chunks:
+        exchange.feed(chunk)
+    exchange.end(None, whole=True)
+    return exchange.require_report()
