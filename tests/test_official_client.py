@@ -8,8 +8,8 @@ from support.streams import body_of, check_example, findings, in_run, sse
 from agui_check import Checker, check
 from agui_check.protocol.transcript import Transcript
 from agui_check.rules import RULES
+from agui_check.rules.editions import EDITIONS
 from agui_check.rules.examples import FAILED, call, event, finished, message, result, text, tool
-from agui_check.rules.rule import EDITIONS
 from agui_check.schema.events import STANDARD_TYPES
 
 RESPONSE_RULES = [rule for rule in RULES.values() if rule.layer in ("core", "transport")]

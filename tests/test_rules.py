@@ -7,7 +7,7 @@ import pytest
 from support.streams import ROUTINE, body_of, check_example
 
 from agui_check.rules import RULES
-from agui_check.rules.rule import EDITIONS
+from agui_check.rules.editions import EDITIONS
 
 STREAM_RULES = [rule for rule in RULES.values() if rule.layer != "probe"]
 # Findings that rightly stand beside the one that an example is about.

@@ -10,6 +10,7 @@ from agui_check.driver.thread import Turn
 from agui_check.net.endpoint import ACCEPT_PROTOBUF
 from agui_check.protocol.response import SSE_TYPE
 from agui_check.rules import lifecycle, probe
+from agui_check.rules.editions import OLDEST, in_order
 
 # Bytes and a handle, so there is nothing for the backend to fetch.
 UNUSABLE_PARTS = [
@@ -46,7 +47,7 @@ async def plain(runner: ScenarioRunner) -> None:
             )
         setting.halted = "the plain run failed"
     assert report
-    setting.edition = setting.options.spec or ("1.0" if "1.0" in report.editions else "0.x")
+    setting.edition = in_order([OLDEST, *report.editions])[-1]
 
 
 async def _succeeds_only_without_version(runner: ScenarioRunner, failed: Turn) -> Turn | None:

@@ -19,7 +19,8 @@ from agui_check.protocol.response import LINGER_SECONDS, SSE_TYPE
 from agui_check.results.merging import labelled, report_of
 from agui_check.results.report import Report, Scenario, ScenarioFinding
 from agui_check.rules import RULES
-from agui_check.rules.rule import Edition, Rule
+from agui_check.rules.editions import Edition
+from agui_check.rules.rule import Rule
 from agui_check.scripted_model.replies import Json, Reply
 from agui_check.scripted_model.server import ScriptedModel
 

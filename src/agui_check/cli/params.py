@@ -12,7 +12,7 @@ from agui_check.base.untrusted import quote
 from agui_check.config.options import THRESHOLDS, Options, configure
 from agui_check.config.project import find_project
 from agui_check.rules import RULES
-from agui_check.rules.rule import EDITIONS
+from agui_check.rules.editions import EDITIONS
 
 F = TypeVar("F", bound=Callable[..., Any])
 Params = dict[str, Any]

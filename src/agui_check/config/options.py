@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 from agui_check.base.errors import OptionError
 from agui_check.base.untrusted import quote
 from agui_check.rules import RULES
-from agui_check.rules.rule import EDITIONS, Edition, Level, Rule
+from agui_check.rules.editions import EDITIONS, Edition
+from agui_check.rules.rule import Level, Rule
 
 INFERABLE_FEATURES = (
     "agentic-chat",

@@ -62,7 +62,7 @@ class Checker:
         self.runs = Runs(self._context, self.options.spec, typed)
         self._previous = previous or ThreadMemory()
         self._previous.recall(self._context, self.runs)
-        self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor)
+        self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor, self.options.spec)
         self._recorder = None
         if self.options.views:
             from agui_check.engine.view_recorder import Recorder

@@ -13,8 +13,10 @@ from agui_check.results.cursor import Cursor
 from agui_check.results.findings import Findings
 from agui_check.rules import transport
 from agui_check.rules.draft import DraftFinding
-from agui_check.schema.decoder import UNDECODABLE, EventDecoder
-from agui_check.schema.events import Event
+from agui_check.rules.editions import Edition, choose_edition
+from agui_check.schema.additions import exceeds
+from agui_check.schema.decoder import UNDECODABLE, WATCHED, EventDecoder
+from agui_check.schema.events import Event, RunStarted
 
 _PREFIX_LENGTH = len("data: ")
 _CONTINUATION_BYTES, _FOUR_BYTE_LEADS = bytes(range(0x80, 0xC0)), bytes(range(0xF0, 0xF8))
@@ -33,13 +35,18 @@ def _is_utf8(data: bytes) -> bool:
 
 
 class Dispatcher:
-    def __init__(self, runs: Runs, findings: Findings, cursor: Cursor) -> None:
+    def __init__(
+        self, runs: Runs, findings: Findings, cursor: Cursor, spec: Edition | None
+    ) -> None:
         self.saw_timestamp = False
         self._runs = runs
         self._handlers = runs.handlers
         self._findings = findings
         self._cursor = cursor
+        self._spec = spec
         self._decoder = EventDecoder(self._add_variant)
+        for base, variant in WATCHED.items():
+            self._add_variant(variant, base, [])
 
     def check(self, frames: Sequence[bytes], lines: Sequence[int], block: bytes) -> None:
         if len(block) < CLIENT_BUFFER - _PREFIX_LENGTH and (block.isascii() or _is_utf8(block)):
@@ -77,12 +84,15 @@ class Dispatcher:
         if event := self._decoder.decode_known(frame):
             self._handlers[type(event)](event)
             self.saw_timestamp |= event.timestamp is not UNSET
-            return
+        else:
+            self._check_explained(frame)
+
+    def _check_explained(self, frame: bytes) -> None:
         # Most streams never get here, and so never pay for these imports.
         from agui_check.protocol.lost_fields import handle_reading
         from agui_check.schema.explain import explain
 
-        readings = explain(frame)
+        readings = explain(frame, self._findings.edition, self._spec)
         for reading in readings:
             # A newer version's unknown type may be a real one, which a client drops.
             if reading.event and not (reading.guessed and self._findings.newer):
@@ -106,7 +116,16 @@ class Dispatcher:
             handlers[base](event)
             report(drafts)
 
-        handlers[variant] = handle
+        def handle_if_described(event: Event) -> None:
+            edition = self._findings.edition
+            if isinstance(event, RunStarted):
+                edition = choose_edition(event.protocol_version, self._spec)
+            if exceeds(event, edition):
+                self._check_explained(self._cursor.frame)
+            else:
+                handle(event)
+
+        handlers[variant] = handle_if_described if base in WATCHED else handle
 
     def _check_bytes(self, frame: bytes, *, is_valid: bool) -> None:
         if not is_valid:

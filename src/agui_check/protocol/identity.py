@@ -1,19 +1,21 @@
 """The ids and the version that a run declares."""
 
-import re
-
 from msgspec import UNSET
 
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context
 from agui_check.results.cursor import Place
 from agui_check.rules import lifecycle
-from agui_check.rules.rule import Edition
+from agui_check.rules.editions import (
+    LATEST,
+    Edition,
+    choose_edition,
+    is_beyond_latest,
+    parse_version,
+)
 from agui_check.schema.events import RunFinished, RunStarted
 from agui_check.schema.messages import RunAgentInput
 from agui_check.schema.values import LOST_ID
-
-VERSION = re.compile(r"0*(\d{1,9})\.0*(\d{1,9})", re.ASCII)
 
 
 class Identity:
@@ -41,20 +43,20 @@ class Identity:
     def declare_version(self, event: RunStarted | None) -> None:
         """Choose the run's edition. `event` is None for a run that was not announced."""
         report, version = self._context.report, event.protocol_version if event else UNSET
-        parsed = VERSION.fullmatch(version or "")
-        newer = parsed is not None and (int(parsed[1]), int(parsed[2])) > (1, 0)
-        edition = self._spec or ("0.x" if version is UNSET else "1.0")
+        parsed = parse_version(version) if version else None
+        newer = parsed is not None and is_beyond_latest(parsed)
+        edition = choose_edition(version, self._spec)
         self.editions[edition] = None
         self._context.findings.begin_run(edition, newer=newer)
         if newer:
-            message = f"the run declares version {quote(version)}, and is judged as 1.0"
+            message = f"the run declares version {quote(version)}, and is judged as {LATEST}"
             report(lifecycle.NEWER_VERSION, message, "/protocolVersion")
         elif version is not UNSET and not parsed:
             message = f"protocolVersion {quote(version)} is not of the form MAJOR.MINOR"
             report(lifecycle.MALFORMED_VERSION, message, "/protocolVersion")
         elif event and version is UNSET and not self._version_reported:
             self._version_reported = True
-            judged = "" if self._spec else ", so it is judged as 0.x"
+            judged = "" if self._spec else f", so it is judged as {edition}"
             report(
                 lifecycle.NO_VERSION,
                 f"the run declares no protocolVersion{judged}",

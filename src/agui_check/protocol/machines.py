@@ -23,6 +23,10 @@ from agui_check.schema import events
 _LEFT_HANGING = silent("it is shown as in progress for good")
 
 
+def _ignore(event: events.Event) -> None:
+    pass
+
+
 class RunMachines:
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -44,7 +48,9 @@ class RunMachines:
         self._thinking = Thinking(context, spans, thoughts)
 
     def handlers(self) -> Handlers:
-        table: Handlers = {
+        # An event type that a later edition adds is legal in a run, with or without a machine.
+        table: Handlers = dict.fromkeys(events.ADDED_EVENTS, _ignore)
+        table |= {
             events.ToolCallResult: self.calls.result,
             events.MessagesSnapshot: self.history.snapshot,
             events.ReasoningEncryptedValue: EncryptedValues(self._context, self._lanes).handle,

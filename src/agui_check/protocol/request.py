@@ -11,13 +11,12 @@ from agui_check.base import jsontext
 from agui_check.base.errors import CheckError
 from agui_check.base.objects import to_frame
 from agui_check.base.untrusted import quote
-from agui_check.protocol.identity import VERSION
 from agui_check.protocol.memory import ThreadMemory
 from agui_check.results.findings import NOWHERE, Findings
 from agui_check.rules import lifecycle, payload
 from agui_check.rules import request as rules
 from agui_check.rules.draft import DraftFinding
-from agui_check.rules.rule import Edition
+from agui_check.rules.editions import Edition, choose_edition, is_before, parse_version
 from agui_check.schema.explain import explain_request
 from agui_check.schema.hints import describe
 from agui_check.schema.messages import (
@@ -45,15 +44,15 @@ def check_request(
     body: dict[str, Any], previous: ThreadMemory | None, findings: Findings, spec: Edition | None
 ) -> RunAgentInput:
     """Judge the request by the edition that it declares itself, and return it typed."""
-    request, of_schema = explain_request(body)
-    edition = spec or ("0.x" if request.protocol_version is UNSET else "1.0")
+    request, of_schema = explain_request(body, spec)
+    edition = choose_edition(request.protocol_version, spec)
     findings.begin_run(edition, newer=False)
     drafts = [*_check_schema(request, of_schema, edition), *_check_history(request)]
     if previous:
         drafts += [*_check_resume(request, previous), *_check_continuity(request, previous)]
     for draft in drafts:
         findings.add_draft(draft, NOWHERE)
-    findings.begin_run(spec or "0.x", newer=False)
+    findings.begin_run(choose_edition(None, spec), newer=False)
     return request
 
 
@@ -62,7 +61,7 @@ def _check_schema(
 ) -> Iterator[DraftFinding]:
     for draft in drafts:
         is_null = draft.rule is payload.NULL_FOR_ABSENT
-        if draft.rule is payload.SCHEMA_VIOLATION or (is_null and edition == "1.0"):
+        if draft.rule is payload.SCHEMA_VIOLATION or (is_null and not is_before(edition, "1.0")):
             yield DraftFinding(
                 rules.MALFORMED, draft.message, draft.pointer, draft.cause, draft.help
             )
@@ -73,7 +72,7 @@ def _check_schema(
         elif not is_null:
             yield replace(draft, once=False)  # the stream still has its own turn
     version = request.protocol_version
-    if version is not UNSET and not VERSION.fullmatch(version):
+    if version is not UNSET and not parse_version(version):
         text = f"the request's protocolVersion {quote(version)} is not of the form MAJOR.MINOR"
         yield DraftFinding(lifecycle.MALFORMED_VERSION, text, "/protocolVersion")
 

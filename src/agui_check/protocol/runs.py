@@ -14,7 +14,8 @@ from agui_check.protocol.outcomes import check_usage
 from agui_check.results.cursor import Place
 from agui_check.results.report import MOST_RUN_ERRORS
 from agui_check.rules import lifecycle
-from agui_check.rules.rule import Edition, Rule, silent
+from agui_check.rules.editions import Edition, is_before
+from agui_check.rules.rule import Rule, silent
 from agui_check.schema import events
 from agui_check.schema.events import Event, type_of
 from agui_check.schema.messages import RunAgentInput
@@ -143,7 +144,7 @@ class Runs:
             return
         if self.phase == "open":
             self.machines.fail(event)
-        elif self.phase == "finished" and self._context.findings.edition == "0.x":
+        elif self.phase == "finished" and is_before(self._context.findings.edition, "1.0"):
             self._report_stray(
                 lifecycle.BOTH_TERMINALS,
                 "RUN_ERROR comes after RUN_FINISHED, which only 1.0 allows",

@@ -11,6 +11,7 @@ from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.messages import kind_of, report_clash, report_restreamed
 from agui_check.results.cursor import Place
 from agui_check.rules import subagent, toolcall
+from agui_check.rules.editions import is_before
 from agui_check.rules.rule import silent
 from agui_check.schema import events
 
@@ -137,9 +138,9 @@ class ToolCalls(Subject):
             f"the result answers tool call {quote(call_id)}, which is not in {searched}",
             "/toolCallId",
             help="stream the call before its result" if context.has_request else None,
-            severity="info"
-            if context.findings.edition == "1.0" and not context.has_request
-            else None,
+            severity=None
+            if context.has_request or is_before(context.findings.edition, "1.0")
+            else "info",
         )
 
     def _report_arguments(self, call_id: str) -> None:
@@ -193,7 +194,7 @@ class ToolCalls(Subject):
         report = self._context.report
         subject = self.tracker.describe(item.id)
         related = held.place, "first started here"
-        if earlier and self._context.findings.edition == "0.x":
+        if earlier and is_before(self._context.findings.edition, "1.0"):
             message = f"{subject} was ended earlier in this run, and is started again"
             report(toolcall.DUPLICATE_ID, message, "/toolCallId", related=related, client=_MERGES)
         name, parent = item.traits or (UNSET, UNSET)

@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import Any
 
 from agui_check.rules import RULES
+from agui_check.rules.editions import EDITIONS
 from agui_check.rules.examples import Example, Step
-from agui_check.rules.rule import EDITIONS, Rule
+from agui_check.rules.rule import Rule
 
 _GROUPS = {
     "lifecycle": "Runs and steps",
@@ -32,7 +33,7 @@ def as_records() -> list[dict[str, Any]]:
             "title": rule.title,
             "layer": rule.layer,
             "category": rule.category,
-            "severity": dict(zip(EDITIONS, rule.levels, strict=True)),
+            "severity": {edition: rule.level(edition) for edition in EDITIONS},
             "specUrl": rule.spec_url,
             "client": rule.client.text,
         }
@@ -41,8 +42,9 @@ def as_records() -> list[dict[str, Any]]:
 
 
 def as_table() -> str:
-    rows = [("rule", *EDITIONS, "title"), *((r.id, *r.levels, r.title) for r in RULES.values())]
-    return "".join(f"{id:<9}{old:<9}{new:<9}{title}\n" for id, old, new, title in rows)
+    rows: list[tuple[str, ...]] = [("rule", *EDITIONS, "title")]
+    rows += ((rule.id, *map(rule.level, EDITIONS), rule.title) for rule in RULES.values())
+    return "".join("".join(f"{cell:<9}" for cell in cells) + f"{title}\n" for *cells, title in rows)
 
 
 def explanation(rule: Rule) -> str:
@@ -116,11 +118,10 @@ def _index() -> str:
     for category, rules in groupby(RULES.values(), lambda rule: rule.category):
         lines += [
             f"\n## {_GROUPS[category]}\n",
-            "| Rule | 0.x | 1.0 | Layer | Title |",
-            "|---" * 5 + "|",
+            f"| Rule | {' | '.join(EDITIONS)} | Layer | Title |",
+            "|---" * (len(EDITIONS) + 3) + "|",
         ]
-        lines += (
-            f"| [{r.id}]({r.id}.md) | {' | '.join(r.levels)} | {r.layer} | {r.title} |"
-            for r in rules
-        )
+        for rule in rules:
+            cells = f"[{rule.id}]({rule.id}.md)", *map(rule.level, EDITIONS), rule.layer, rule.title
+            lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"

@@ -12,6 +12,7 @@ from agui_check.report.json import TOOL, dumps
 from agui_check.report.words import position, relative_path
 from agui_check.results.report import Outcome, Report
 from agui_check.rules import RULES
+from agui_check.rules.editions import LATEST
 from agui_check.rules.rule import Rule
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note", "off": "none"}
@@ -60,7 +61,7 @@ def _rule(rule: Rule) -> dict[str, Any]:
         "fullDescription": {"text": rule.why},
         "help": {"text": f"{rule.why}\nClient: {rule.client.text}\nFix: {rule.fix}"},
         "helpUri": rule.spec_url,
-        "defaultConfiguration": {"level": _LEVELS[rule.level("1.0")]},
+        "defaultConfiguration": {"level": _LEVELS[rule.level(LATEST)]},
         "properties": {"tags": [rule.category]},
     }
 

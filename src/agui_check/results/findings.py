@@ -10,8 +10,9 @@ from agui_check.config.options import Options
 from agui_check.results.cursor import Cursor, Place, excerpt_of, index_and_line, place_at
 from agui_check.results.report import END_OF_STREAM, Finding, Summary
 from agui_check.rules.draft import DraftFinding
+from agui_check.rules.editions import Edition, choose_edition
 from agui_check.rules.lifecycle import CLIENT_ABORTS
-from agui_check.rules.rule import Client, Edition, Rule, Severity
+from agui_check.rules.rule import Client, Rule, Severity
 
 Related = tuple[Place | None, str]  # an earlier event, and its part in the fault
 NOWHERE: Place = place_at(END_OF_STREAM, 0)
@@ -30,8 +31,8 @@ class _Tally:
 
 class Findings:
     def __init__(self, options: Options, cursor: Cursor, secrets: Secrets | None = None) -> None:
-        self.edition: Edition = options.spec or "0.x"
-        self.newer = False  # the run declares a version above 1.0
+        self.edition = choose_edition(None, options.spec)
+        self.newer = False  # the run declares a version beyond the latest edition
         self.kept: list[Finding] = []
         self.show = (secrets or Secrets()).show
         self._options = options
@@ -119,7 +120,10 @@ class Findings:
             self.kept.append(self._relate(finding, related))
         aborts = client.effect == "aborts" and rule.layer != "probe"
         if aborts and "error" not in (default, severity) and not self._abort_reported:
-            text = f"0.x does not rate {rule.id} an error, but current clients abort the run on it"
+            text = (
+                f"{self.edition} does not rate {rule.id} an error, "
+                "but current clients abort the run on it"
+            )
             self.add(CLIENT_ABORTS, text, cause=rule.id, help=f"fix {rule.id}", at=at)
         return None if keep else tally
 

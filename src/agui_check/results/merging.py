@@ -19,6 +19,7 @@ from agui_check.results.report import (
     Summary,
 )
 from agui_check.results.view import View
+from agui_check.rules.editions import in_order
 
 _MOST_VIEWS = 64
 
@@ -71,7 +72,7 @@ class Merger:
             counts=dict(sorted(self._counts.items())),
             skipped=self._skipped or [],
             features=feature_matrix(self._features),
-            editions=sorted(self._editions),
+            editions=[*in_order(self._editions)],
             run_errors=self._run_errors,
             accepted=dict(self._accepted),
             notes=[*notes],

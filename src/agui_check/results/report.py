@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from agui_check.config.options import Options
 from agui_check.results.view import View
-from agui_check.rules.rule import Edition, Severity
+from agui_check.rules.editions import Edition
+from agui_check.rules.rule import Severity
 
 END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10

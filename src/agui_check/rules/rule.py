@@ -4,11 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from agui_check.rules.editions import EDITIONS, Edition
 from agui_check.rules.examples import Example
 
 Severity = Literal["error", "warning", "info"]
 Level = Literal["error", "warning", "info", "off"]
-Edition = Literal["0.x", "1.0"]
 Layer = Literal["core", "transport", "probe", "request"]
 # What a rule needs, beyond the events, before it can be evaluated.
 Need = Literal[
@@ -24,7 +24,6 @@ Need = Literal[
     "model",
 ]
 
-EDITIONS: tuple[Edition, ...] = ("0.x", "1.0")
 SPEC = "https://docs.ag-ui.com/spec/1.0/"
 
 _CATEGORIES = {
@@ -64,7 +63,7 @@ UNAFFECTED = silent("the run is unaffected")
 class Rule(Struct, eq=False):
     id: str
     title: str
-    levels: tuple[Level, Level]  # one for each of EDITIONS
+    levels: tuple[Level, ...]  # in the order of EDITIONS; the last holds from its edition on
     spec: str
     client: Client
     why: str
@@ -75,7 +74,7 @@ class Rule(Struct, eq=False):
     needs: Need | None = None
 
     def level(self, edition: Edition) -> Level:
-        return self.levels[EDITIONS.index(edition)]
+        return self.levels[min(EDITIONS.index(edition), len(self.levels) - 1)]
 
     @property
     def spec_url(self) -> str:

@@ -7,13 +7,15 @@ and that class takes the original's place in the decoder.
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Union
 
 import msgspec
 from msgspec import UNSET, Meta, field
 
 from agui_check.rules.draft import DraftFinding
+from agui_check.rules.editions import OLDEST
+from agui_check.schema.additions import describes, may_exceed
 from agui_check.schema.events import EVENTS, Event, type_of
 from agui_check.schema.reading import Quirk, Reading
 from agui_check.schema.values import peek
@@ -33,7 +35,15 @@ def _decoder(*kinds: type[Event]) -> Decode:
     return msgspec.json.Decoder(Union[kinds]).decode  # noqa: UP007
 
 
-_standard = _decoder(*EVENTS.values())
+def _subclass(base: type[Event], fields: Iterable[tuple[str, Any, Any]] = ()) -> Any:
+    return msgspec.defstruct(base.__name__, fields, bases=(base,), tag=type_of(base), kw_only=True)
+
+
+# An event that can hold a later edition's addition decodes as a subclass, whose handler looks for
+# one. All other events pay nothing for editions.
+WATCHED = {kind: _subclass(kind) for kind in EVENTS.values() if may_exceed(kind)}
+_STANDARD_KINDS = {name: WATCHED.get(kind, kind) for name, kind in EVENTS.items()}
+_standard = _decoder(*_STANDARD_KINDS.values())
 
 
 class EventDecoder:
@@ -42,7 +52,7 @@ class EventDecoder:
     ) -> None:
         self.decode = _standard
         self._on_variant = on_variant
-        self._current = EVENTS
+        self._current = _STANDARD_KINDS
         self._variants: dict[str, dict[type[Event], Decode]] = {}
         self._learned = 0
         self._sightings: Counter[tuple[type[Event], tuple[Quirk, ...]]] = Counter()
@@ -80,11 +90,13 @@ class EventDecoder:
         if len(self._sightings) > _MOST_SIGHTINGS:
             self._sightings.clear()
         base = type(reading.event)
+        if base in WATCHED and any(quirk.key in _added_keys(base) for quirk in quirks):
+            return  # what is wrong with it depends on the run's edition
         self._sightings[base, quirks] += 1
         if self._sightings[base, quirks] == _SIGHTINGS_TO_LEARN:
             self._learned += 1
             variant = _variant(base, quirks)
-            known = self._variants.setdefault(type_of(base), {base: _standard})
+            known = self._variants.setdefault(type_of(base), {WATCHED.get(base, base): _standard})
             known[variant] = _decoder(variant)
             self._on_variant(variant, base, reading.drafts)
             self._prefer(variant)
@@ -92,6 +104,11 @@ class EventDecoder:
     def _prefer(self, kind: type[Event]) -> None:
         self._current = self._current | {type_of(kind): kind}
         self.decode = _decoder(*self._current.values())
+
+
+def _added_keys(kind: type[Event]) -> set[str]:
+    pairs = zip(kind.__struct_encode_fields__, kind.__struct_fields__, strict=True)
+    return {key for key, attribute in pairs if not describes(OLDEST, kind, attribute)}
 
 
 def _variant(base: type[Event], quirks: tuple[Quirk, ...]) -> Any:
@@ -102,4 +119,4 @@ def _variant(base: type[Event], quirks: tuple[Quirk, ...]) -> Any:
         if quirk.attribute is None and quirk.key in attributes:
             # The key now goes to the discarded field, so the real one always reads as absent.
             fields.append((attributes[quirk.key], _NEVER, field(default=UNSET, name=f" {number}")))
-    return msgspec.defstruct(base.__name__, fields, bases=(base,), tag=type_of(base), kw_only=True)
+    return _subclass(base, fields)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Raw, field
 
+from agui_check.schema.additions import ADDITIONS
 from agui_check.schema.messages import Content, Message, RunAgentInput
 from agui_check.schema.values import Absent, Closed, Count, Metadata, Opaque, Patch, Tag, Timestamp
 
@@ -272,6 +273,7 @@ def _concrete(base: type[Event]) -> list[type[Event]]:
 
 
 EVENTS: dict[str, type[Event]] = {type_of(kind): kind for kind in _concrete(Event)}
+ADDED_EVENTS = [kind for kind in EVENTS.values() if (kind, None) in ADDITIONS]
 STANDARD_TYPES = frozenset(name for name in EVENTS if not name.startswith("THINKING"))
 _BY_LETTERS = {name.replace("_", ""): name for name in STANDARD_TYPES}
 

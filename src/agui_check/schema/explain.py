@@ -11,6 +11,8 @@ from agui_check.base import jsontext
 from agui_check.base.untrusted import quote
 from agui_check.rules import payload, transport
 from agui_check.rules.draft import DraftFinding
+from agui_check.rules.editions import LATEST, Edition, choose_edition
+from agui_check.schema.additions import describes, exceeds
 from agui_check.schema.events import EVENTS, STANDARD_TYPES, spelled_type
 from agui_check.schema.hints import REQUEST, describe
 from agui_check.schema.messages import RunAgentInput
@@ -20,18 +22,26 @@ from agui_check.schema.walk import Walk
 _MOST_WRAPPINGS = 3
 
 
-def explain(frame: bytes) -> list[Reading]:
-    """The events in a frame: one, unless the producer framed them wrongly."""
+def explain(frame: bytes, edition: Edition = LATEST, spec: Edition | None = None) -> list[Reading]:
+    """The events in a frame: one, unless the producer framed them wrongly.
+
+    `edition` is that of the run so far. A RUN_STARTED is read by its own, unless `spec` names one.
+    """
     values, drafts = _unwrap(frame.decode(errors="replace"), _MOST_WRAPPINGS)
     # The wrapping is the fault, so what cannot be an event inside it is not reported again.
-    readings = [_read(value) for value in values if isinstance(value, dict)]
+    readings = [_read(value, edition, spec) for value in values if isinstance(value, dict)]
     return [Reading(None, drafts), *readings] if drafts else readings
 
 
-def explain_request(body: dict[str, Any]) -> tuple[RunAgentInput, list[DraftFinding]]:
+def explain_request(
+    body: dict[str, Any], spec: Edition | None = None
+) -> tuple[RunAgentInput, list[DraftFinding]]:
+    edition = choose_edition(body.get("protocolVersion"), spec)
     with suppress(msgspec.ValidationError, UnicodeError):
-        return msgspec.convert(body, RunAgentInput), []
-    walk = Walk(REQUEST)
+        request = msgspec.convert(body, RunAgentInput)
+        if not exceeds(request, edition):
+            return request, []
+    walk = Walk(REQUEST, edition)
     return walk.build(RunAgentInput, body), walk.drafts
 
 
@@ -66,24 +76,28 @@ def _inside(text: str, depth: int) -> list[Any]:
     return _unwrap(text, depth - 1)[0] if depth else []
 
 
-def _read(value: dict[str, Any]) -> Reading:
+def _read(value: dict[str, Any], edition: Edition, spec: Edition | None) -> Reading:
     declared = value.get("type")
     if not isinstance(declared, str) or not declared:
         return Reading(None, [_no_type(value)])
     if declared in EVENTS:
-        return _walk(declared, value)
+        if not describes(edition, EVENTS[declared]):
+            return Reading(None, [_unknown_type(declared, None)])
+        return _walk(declared, value, edition, spec)
     spelled = spelled_type(declared)
     similar = spelled or _similar_type(declared[:60].upper())
     draft = _unknown_type(declared, similar)
-    guess = _walk(similar, value) if similar else None
+    guess = _walk(similar, value, edition, spec) if similar else None
     # A type that is only similar is taken as meant if the rest of the event fits it.
     if guess and (spelled or (len(value) > 1 and not guess.drafts)):
         return Reading(guess.event, [draft, *guess.drafts], guess.damaged, guessed=True)
     return Reading(None, [draft])
 
 
-def _walk(name: str, value: dict[str, Any]) -> Reading:
-    walk = Walk(name)
+def _walk(name: str, value: dict[str, Any], edition: Edition, spec: Edition | None) -> Reading:
+    if name == "RUN_STARTED":
+        edition = choose_edition(value.get("protocolVersion"), spec)
+    walk = Walk(name, edition)
     event = walk.build(EVENTS[name], value)
     return Reading(event, walk.drafts, frozenset(walk.damaged), tuple(walk.quirks))
 

@@ -9,7 +9,9 @@ from msgspec import Meta, Raw, inspect
 from agui_check.base.untrusted import clip, quote
 from agui_check.rules import hygiene, payload, state, transport
 from agui_check.rules.draft import DraftFinding
+from agui_check.rules.editions import Edition
 from agui_check.rules.rule import Rule, silent
+from agui_check.schema.additions import describes
 from agui_check.schema.hints import describe, expectation, near_miss, tolerates_null
 from agui_check.schema.reading import Quirk
 from agui_check.schema.values import (
@@ -62,14 +64,20 @@ def _struct_type(kind: type) -> Any:
     return inspect.type_info(kind)
 
 
+@cache
+def _fields_in(edition: Edition, kind: type) -> list[inspect.Field]:
+    return [field for field in _struct_type(kind).fields if describes(edition, kind, field.name)]
+
+
 class Walk:
     """One walk over one value. It builds the nearest thing that fits, so checking can go on."""
 
-    def __init__(self, subject: str) -> None:
+    def __init__(self, subject: str, edition: Edition) -> None:
         self.drafts: list[DraftFinding] = []
         self.quirks: list[Quirk] = []
         self.damaged: set[str] = set()
         self._subject = subject
+        self._edition = edition
         self._losses = 0
 
     def build(self, kind: type, value: dict[str, Any]) -> Any:
@@ -153,6 +161,7 @@ class Walk:
         return [item for item in built if item is not _LOST and item is not _DROPPED]
 
     def _tagged(self, members: list[Any], value: dict[str, Any], pointer: str) -> Any:
+        members = [member for member in members if describes(self._edition, member.cls)]
         field = members[0].tag_field
         tag = value.get(field)
         for member in members:
@@ -183,11 +192,12 @@ class Walk:
         return _DROPPED
 
     def _struct(self, node: inspect.StructType, value: dict[str, Any], pointer: str) -> Any:
-        known = {field.encode_name for field in node.fields}
+        fields = _fields_in(self._edition, node.cls)
+        known = {field.encode_name for field in fields}
         strangers = [key for key in value if key not in known and key != node.tag_field]
         attributes = {}
         failure = None
-        for field in node.fields:
+        for field in fields:
             losses = self._losses
             built = self._field(field, value, pointer, strangers)
             if not pointer and self._losses > losses and (built is _LOST or type(built) is not str):
