@@ -1,5 +1,8 @@
 """What is raised when there is no verdict to give."""
 
+import os
+import sys
+
 
 class CheckError(Exception):
     """The target could not be checked. The message is one line that names the cause."""
@@ -19,4 +22,10 @@ def describe_error(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "out of memory"
-    return f"internal error, please report it: {error!r}"
+    if os.environ.get("AGUI_CHECK_TRACEBACK") == "1":
+        from traceback import format_tb
+
+        # Only the frames: the error's own text may quote the stream, so callers make it safe.
+        frames = "".join(format_tb(error.__traceback__))
+        sys.stderr.write(f"Traceback (most recent call last):\n{frames}")
+    return f"internal error, please report it (AGUI_CHECK_TRACEBACK=1 shows where): {error!r}"

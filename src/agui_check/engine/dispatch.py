@@ -62,21 +62,18 @@ class Dispatcher:
     def check_frames(self, frames: Sequence[bytes], lines: Sequence[int]) -> None:
         """For frames that are known to be UTF-8, and of a size that a client takes."""
         unread = self._cursor.load(frames, lines)
-        handlers, stamped = self._handlers, self.saw_timestamp
+        decode, handlers, stamped = self._decoder.decode, self._handlers, self.saw_timestamp
         try:
-            while True:
-                decode = self._decoder.decode
+            for frame in unread:
                 try:
-                    for frame in unread:
-                        event = decode(frame)
-                        handlers[type(event)](event)
-                        if not stamped and event.timestamp is not UNSET:
-                            stamped = self.saw_timestamp = True
-                    return
-                except UNDECODABLE as error:
-                    if error.__traceback__ and error.__traceback__.tb_next:
-                        raise  # it came from inside a handler, so it is a bug of ours
-                self._check_irregular(self._cursor.frame)
+                    event = decode(frame)
+                except UNDECODABLE:
+                    self._check_irregular(frame)
+                    decode = self._decoder.decode  # it may have learned from this frame
+                    continue
+                handlers[type(event)](event)
+                if not stamped and event.timestamp is not UNSET:
+                    stamped = self.saw_timestamp = True
         except RecursionError:
             raise LimitError(TOO_DEEP) from None
 
