@@ -53,23 +53,23 @@ class Activities:
     def _snapshot(self, event: events.ActivitySnapshot) -> None:
         context, message_id = self._context, event.id
         self._lanes.note(event.owner)
-        context.has_output = True
+        context.run.has_output = True
         here = context.cursor.mark()
-        held = context.messages.get(message_id)
+        held = context.thread.messages.get(message_id)
         if held and held.role != "activity":
             report_clash(context, message_id, held, "activity")
         if event.replace is False and message_id in self.held:
             self._check_owner(event, self.held[message_id].owner, silent("the first owner stands"))
         else:
             self.hold(message_id, event.content, event.owner, here)
-            context.messages[message_id] = HeldMessage("activity", event.owner, here)
+            context.thread.messages[message_id] = HeldMessage("activity", event.owner, here)
         if event.replace is not False or message_id not in self.owners:
             self.owners[message_id] = event.owner
 
     def _delta(self, event: events.ActivityDelta) -> None:
         context, message_id = self._context, event.id
         self._lanes.note(event.owner)
-        context.has_output = True
+        context.run.has_output = True
         activity = self.held.get(message_id)
         if message_id in self.owners:
             self._check_owner(event, self.owners[message_id], None)
@@ -79,7 +79,7 @@ class Activities:
             self._patch(activity, event)
         elif message_id not in self._unseen:
             self._unseen.add(message_id)
-            held = context.messages.get(message_id)
+            held = context.thread.messages.get(message_id)
             problem = f"is {kind_of(held.role)}" if held else "has had no snapshot"
             context.report(
                 state.ACTIVITY_WITHOUT_SNAPSHOT,

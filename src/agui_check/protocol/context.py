@@ -34,35 +34,62 @@ class HeldCall(Struct, gc=False):
     answer: Place | None = None
 
 
-class Context:
-    """Containers here are cleared and never replaced, since the machines keep references."""
+class ThreadFacts:
+    """What a client holds, and what its requests have sent. It outlasts each run."""
 
-    def __init__(self, findings: Findings, cursor: Cursor) -> None:
-        self.findings = findings
-        self.report = findings.add
-        self.cursor = cursor
-        self.features: set[str] = set()
-        # The thread: what a client holds.
+    def __init__(self) -> None:
         self.messages: dict[str, HeldMessage] = {}
         self.calls: dict[str, HeldCall] = {}
         self.encrypted: dict[tuple[str, str], int] = {}  # hashes, by subtype and entityId
-        # The request.
-        self.undecided_calls: set[str] = set()  # paused on, and not answered by a resume entry
-        self.has_request = False
-        self.frontend_tools: set[str] = set()
         self.sent_texts: dict[str, object] = {}
         self.sent_arguments: dict[str, str] = {}
-        # The run. Like the official client, it has one table of owners for each kind of id.
+
+    def forget_messages(self) -> None:
+        for table in self.messages, self.calls, self.sent_texts, self.sent_arguments:
+            table.clear()
+
+
+class RequestFacts:
+    """What the request says. One that RUN_STARTED echoes lasts for that run alone."""
+
+    def __init__(self) -> None:
+        self.known = False
+        self.frontend_tools: set[str] = set()
+        self.undecided_calls: set[str] = set()  # paused on, and not answered by a resume entry
+
+    def forget_echo(self) -> None:
+        self.known = False
+        self.frontend_tools.clear()
+
+
+class RunFacts:
+    """The open run. Like the official client, it has one table of owners for each kind of id."""
+
+    def __init__(self) -> None:
         self.message_owners: dict[str, Tag] = {}
         self.call_owners: dict[str, Tag] = {}
         self.reasoning_owners: dict[str, Tag] = {}
         self.has_output = False  # beside streamed items: a result, state or an activity
 
     def begin_run(self) -> None:
+        # Cleared and not replaced, since the trackers keep references.
         self.message_owners.clear()
         self.call_owners.clear()
         self.reasoning_owners.clear()
         self.has_output = False
+
+
+class Context:
+    """What lasts as long as the stream, and the facts of each other lifetime."""
+
+    def __init__(self, findings: Findings, cursor: Cursor) -> None:
+        self.findings = findings
+        self.report = findings.add
+        self.cursor = cursor
+        self.features: set[str] = set()
+        self.thread = ThreadFacts()
+        self.request = RequestFacts()
+        self.run = RunFacts()
 
 
 def name_owner(tag: Tag) -> str:

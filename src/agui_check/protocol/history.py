@@ -57,22 +57,17 @@ class History:
 
     def take_request(self, request: RunAgentInput, place: Place | None = None) -> None:
         context = self._context
-        context.has_request = self.saw_request = True
-        context.frontend_tools = {tool.name for tool in request.tools or ()}
+        context.request.known = self.saw_request = True
+        context.request.frontend_tools = {tool.name for tool in request.tools or ()}
         for message in request.messages:
-            if message.id not in context.messages:
+            if message.id not in context.thread.messages:
                 self._hold(message, place)
-            context.sent_texts[message.id] = message.content
+            context.thread.sent_texts[message.id] = message.content
             if isinstance(message, AssistantMessage):
                 for call in message.tool_calls or ():
-                    context.sent_arguments[call.id] = call.function.arguments
-            elif isinstance(message, ToolMessage) and message.tool_call_id in context.calls:
-                context.calls[message.tool_call_id].answered = True
-
-    def forget_request(self) -> None:
-        """An echoed request speaks for its own run alone."""
-        self._context.has_request = False
-        self._context.frontend_tools = set()
+                    context.thread.sent_arguments[call.id] = call.function.arguments
+            elif isinstance(message, ToolMessage) and message.tool_call_id in context.thread.calls:
+                context.thread.calls[message.tool_call_id].answered = True
 
     def take_owners(self, messages: list[Message]) -> None:
         texts, thoughts = {}, {}
@@ -95,37 +90,35 @@ class History:
     def snapshot(self, event: events.MessagesSnapshot) -> None:
         context, messages = self._context, event.messages
         self._lanes.close_all(event)
-        context.has_output = True
-        context.encrypted.clear()
+        context.run.has_output = True
+        context.thread.encrypted.clear()
         listed = {message.id for message in messages}
         if len(listed) < len(messages):
             self._report_duplicates(messages)
         self._drop_omitted(listed, messages)
         here = context.cursor.mark()
-        find = context.messages.get
+        find = context.thread.messages.get
         for position, message in enumerate(messages):
             if (held := find(message.id)) and held.listed_as == message:
                 continue
-            if isinstance(message, ToolMessage) and context.frontend_tools:
+            if isinstance(message, ToolMessage) and context.request.frontend_tools:
                 self._check_fabricated(message, position)
             self._hold(message, here)
         self.take_owners(messages)
-        self._listed, self._held_count = listed, len(context.messages)
+        self._listed, self._held_count = listed, len(context.thread.messages)
 
     def forget(self) -> None:
-        context = self._context
         self._held_count = 0
         for ids in self._listed, *self._spared.values():
             ids.clear()
-        for table in context.messages, context.calls, context.sent_texts, context.sent_arguments:
-            table.clear()
+        self._context.thread.forget_messages()
         self._activities.held.clear()
 
     def _hold(self, message: Message, place: Place | None) -> None:
         context, owner = self._context, message.owner
         role = _ROLES[type(message)]
         held = HeldMessage(role, owner, place, getattr(message, "name", UNSET))
-        context.messages[message.id] = held
+        context.thread.messages[message.id] = held
         if isinstance(message, ActivityMessage):
             self._activities.hold(message.id, message.content, owner, place)
             return
@@ -133,10 +126,12 @@ class History:
         self._activities.held.pop(message.id, None)
         if isinstance(message, AssistantMessage):
             for call in message.tool_calls or ():
-                if known := context.calls.get(call.id):
+                if known := context.thread.calls.get(call.id):
                     known.name, known.parent, known.owner = call.function.name, message.id, owner
                 else:
-                    context.calls[call.id] = HeldCall(call.function.name, message.id, owner, place)
+                    context.thread.calls[call.id] = HeldCall(
+                        call.function.name, message.id, owner, place
+                    )
         elif isinstance(message, ToolMessage):
             held.answers = message.tool_call_id
 
@@ -150,7 +145,7 @@ class History:
 
     def _check_fabricated(self, message: ToolMessage, position: int) -> None:
         call_id = message.tool_call_id
-        call = self._context.calls.get(call_id)
+        call = self._context.thread.calls.get(call_id)
         if call and not call.answered and self._calls.is_frontend(call_id):
             call.answered, call.answer = True, self._context.cursor.mark()
             self._context.report(
@@ -161,7 +156,7 @@ class History:
             )
 
     def _drop_omitted(self, listed: set[str], messages: list[Message]) -> None:
-        held = self._context.messages
+        held = self._context.thread.messages
         unsettled = {*self._listed, *islice(reversed(held), len(held) - self._held_count)}
         spared_roles = roles_spared_by(messages)
         for role in _CLIENT_ONLY_ROLES - spared_roles:
@@ -184,7 +179,7 @@ class History:
             self._activities.held.pop(message_id, None)
 
     def _report_dropped(self, message_id: str, others: int, messages: list[Message]) -> None:
-        held = self._context.messages
+        held = self._context.thread.messages
         role = held[message_id].role
         problem = f"the snapshot drops {role} message {quote(message_id)}"
         if others:

@@ -33,9 +33,11 @@ class RunMachines:
         self._subagents = Subagents(context)
         self._lanes = lanes = Lanes(context, self._subagents)
         messages = StreamedMessages(context)
-        texts = Tracker(families.TEXT, context, lanes, context.message_owners, messages)
-        thoughts = Tracker(families.REASONING, context, lanes, context.reasoning_owners, messages)
-        spans = Tracker(families.SPAN, context, lanes, context.reasoning_owners, Subject())
+        texts = Tracker(families.TEXT, context, lanes, context.run.message_owners, messages)
+        thoughts = Tracker(
+            families.REASONING, context, lanes, context.run.reasoning_owners, messages
+        )
+        spans = Tracker(families.SPAN, context, lanes, context.run.reasoning_owners, Subject())
         self.calls = ToolCalls(context, lanes, texts)
         self.state = SharedState(context, lanes)
         self.activities = Activities(context, lanes)
@@ -73,7 +75,7 @@ class RunMachines:
     def begin(self) -> None:
         self._context.features = self.features()
         for machine in (
-            self._context,
+            self._context.run,
             self._subagents,
             self._lanes,
             *self.trackers,
@@ -101,7 +103,7 @@ class RunMachines:
             listed = outcome.pending_tool_call_ids if outcome else UNSET
             outcomes.check_pending(context, self.calls, listed or [])
             streamed = any(tracker.latest for tracker in self.trackers)
-            self._passthrough.check_success(has_output=streamed or context.has_output)
+            self._passthrough.check_success(has_output=streamed or context.run.has_output)
         elif event.result is not UNSET:
             message = "the run is cancelled, yet it has a result"
             context.report(lifecycle.CANCELLED_WITH_RESULT, message, "/result")

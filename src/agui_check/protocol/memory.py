@@ -19,7 +19,7 @@ class ThreadMemory(Struct, frozen=True):
         """Tell the machines of the next exchange."""
         runs.machines.activities.assume(self.activity_ids)
         resumed = {entry.interrupt_id for entry in (runs.request and runs.request.resume) or ()}
-        context.undecided_calls.update(
+        context.request.undecided_calls.update(
             call_id for id, call_id in self.interrupts.items() if call_id and id not in resumed
         )
 
@@ -31,5 +31,5 @@ class ThreadMemory(Struct, frozen=True):
             self.interrupts if runs.interrupts is None else interrupts,
             (*self.activity_ids, *runs.machines.activities.held)[-_MOST_IDS:],
             (*self.run_ids, *run_id)[-_MOST_IDS:],
-            context.encrypted,
+            context.thread.encrypted,
         )

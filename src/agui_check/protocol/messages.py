@@ -48,9 +48,9 @@ class StreamedMessages(Subject):
         if item.tracker.family is TEXT:
             role, name = item.traits or (UNSET, UNSET)
             role = role or "assistant"
-        held = context.messages.get(item.id)
+        held = context.thread.messages.get(item.id)
         if held is None or (held.implied and role == held.role):
-            context.messages[item.id] = HeldMessage(role, item.owner, item.place, name)
+            context.thread.messages[item.id] = HeldMessage(role, item.owner, item.place, name)
         elif item.traits is None:
             return
         elif kind_of(held.role) != kind_of(role):
@@ -61,7 +61,7 @@ class StreamedMessages(Subject):
 
     def closed(self, item: Item) -> None:
         streamed = "".join(item.parts or ())
-        if streamed and streamed == self._context.sent_texts.get(item.id):
+        if streamed and streamed == self._context.thread.sent_texts.get(item.id):
             report_restreamed(self._context, item.tracker.describe(item.id), item)
         item.parts = None
 
@@ -71,7 +71,7 @@ class StreamedMessages(Subject):
         context = self._context
         subject = item.tracker.describe(item.id)
         related = held.place, "first started here"
-        if item.id in context.sent_texts:
+        if item.id in context.thread.sent_texts:
             item.parts = []
         if earlier and item.tracker.family is TEXT:
             message = f"{subject} was ended earlier in this run, and is started again"

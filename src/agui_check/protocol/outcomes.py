@@ -16,8 +16,8 @@ def _listing(ids: list[str]) -> str:
 
 def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None:
     unanswered = calls.unanswered()
-    for call_id in unanswered if context.has_request else ():
-        call = context.calls[call_id]
+    for call_id in unanswered if context.request.known else ():
+        call = context.thread.calls[call_id]
         if call.name and not calls.is_frontend(call_id):
             message = f"the run leaves a call of {quote(call.name)} unanswered, a tool not offered"
             context.report(toolcall.NOT_OFFERED, message, related=(call.place, "called here"))
@@ -27,7 +27,7 @@ def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None
                 toolcall.PENDING_NOT_NAMED,
                 f"the run leaves {_listing(unanswered)} unanswered, with no pendingToolCallIds",
                 "/outcome",
-                related=(context.calls[unanswered[0]].place, "called here"),
+                related=(context.thread.calls[unanswered[0]].place, "called here"),
             )
     elif sorted(listed) != sorted(unanswered):
         problems = []
@@ -52,11 +52,11 @@ def check_interrupts(
         seen.add(interrupt.id)
         if (call_id := interrupt.tool_call_id) is not UNSET:
             named[call_id] = f"{pointer}/toolCallId"
-            if call_id not in context.calls:
+            if call_id not in context.thread.calls:
                 message = f"the interrupt is about tool call {quote(call_id)}, which is not known"
                 context.report(lifecycle.INTERRUPT_UNKNOWN_REFERENCE, message, named[call_id])
     for call_id in filter(calls.is_frontend, calls.unanswered()):
-        call = context.calls[call_id]
+        call = context.thread.calls[call_id]
         context.report(
             toolcall.FRONTEND_INTERRUPT,
             f"the run calls the application's tool {quote(call.name)}, and ends as an interrupt",

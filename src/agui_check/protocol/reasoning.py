@@ -24,18 +24,18 @@ class EncryptedValues:
         if event.subtype == "tool-call":
             noun, known, owner = (
                 "tool call",
-                entity in context.calls,
-                context.call_owners.get(entity),
+                entity in context.thread.calls,
+                context.run.call_owners.get(entity),
             )
         else:
-            held = context.messages.get(entity)
+            held = context.thread.messages.get(entity)
             noun, known = "message", held is not None and held.role != "activity"
-            owner = context.message_owners.get(entity, context.reasoning_owners.get(entity))
+            owner = context.run.message_owners.get(entity, context.run.reasoning_owners.get(entity))
         if owner is not None and event.owner not in (UNSET, owner):
             message = describe_wrong_owner(f"{noun} {quote(entity)}", owner, event.owner)
             context.report(subagent.WRONG_OWNER, message, "/subagentRunId")
         if known:
-            context.encrypted[event.subtype, entity] = hash(event.encrypted_value)
+            context.thread.encrypted[event.subtype, entity] = hash(event.encrypted_value)
         else:
             message = f"the encrypted value is for {noun} {quote(entity)}, which is not known"
             context.report(reasoning.UNKNOWN_ENTITY, message, "/entityId")

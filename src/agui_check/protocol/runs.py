@@ -1,6 +1,10 @@
-"""The run lifecycle. It decides which handlers are in force, so the others never ask."""
+"""The run lifecycle, as the table `_TRANSITIONS` and its actions.
+
+It decides which handlers are in force, so the other machines never ask whether a run is open.
+"""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Literal
 
 from msgspec import UNSET
@@ -24,6 +28,8 @@ Phase = Literal["before", "open", "finished", "failed"]
 # It is told each event that a client would act on, and the item that the event belongs to.
 Observer = Callable[[Event, Item | None], None]
 
+_BOUNDARIES = events.RunStarted, events.RunFinished, events.RunError
+
 
 class Runs:
     def __init__(
@@ -42,12 +48,8 @@ class Runs:
         self._nested = False
         self._strays_reported: set[Rule] = set()
         self._inside = self.machines.handlers()
-        self._outside: Handlers = dict.fromkeys(self._inside, self._outside_run)
-        boundaries: Handlers = {
-            events.RunStarted: self._start,
-            events.RunFinished: self._finish,
-            events.RunError: self._fail,
-        }
+        self._outside: Handlers = dict.fromkeys(self._inside, partial(self._step, Event))
+        boundaries: Handlers = {kind: partial(self._step, kind) for kind in _BOUNDARIES}
         self.handlers = self._outside | boundaries
         self._unobserved = self._inside | boundaries
         self._observers: dict[Observer, set[type[Event]]] = {}
@@ -83,6 +85,15 @@ class Runs:
             self.machines.truncate()
         self.identity.check_last_run(closed=self.phase != "open")
 
+    def _step(self, kind: type[Event], event: Event) -> Item | None:
+        phase, action = _TRANSITIONS[self.phase][kind]
+        if phase == "open" and self.phase != "open":
+            self._open()
+        item = action(self, event)
+        if phase != self.phase:
+            self._close(phase)
+        return item
+
     def _open(self) -> None:
         self._context.cursor.forget_excerpts()
         self._boundary = self._context.cursor.mark()
@@ -99,9 +110,7 @@ class Runs:
         self._context.findings.end_run()
 
     def _start(self, event: events.RunStarted) -> None:
-        if self.phase != "open":
-            self._open()
-        elif self._announced:
+        if self._announced:
             self._nested = True
             self.identity.start_nested(event)
             message = "RUN_STARTED comes while a run is still open"
@@ -115,7 +124,7 @@ class Runs:
             history.forget()
             state.forget()
         if not self.request:
-            history.forget_request()
+            self._context.request.forget_echo()
         if echo := event.input:
             history.take_owners(echo.messages)
             if not self.request:
@@ -124,54 +133,54 @@ class Runs:
                     state.start_from({} if echo.state is UNSET else echo.state)
 
     def _finish(self, event: events.RunFinished) -> None:
-        if self.phase == "before":
-            self._open_unannounced(event)
-        if self.phase == "open":
-            self.identity.finish(event)
-            self.machines.finish(event)
-            check_usage(self._context, event.usage or [])
-            outcome = event.outcome
-            self.interrupts = outcome.interrupts if isinstance(outcome, events.Interrupted) else []
-            self._close("finished")
-        elif self.phase == "failed":
-            self._report_stray(lifecycle.BOTH_TERMINALS, "RUN_FINISHED comes after RUN_ERROR")
-        else:
-            self._outside_run(event)
+        self.identity.finish(event)
+        self.machines.finish(event)
+        check_usage(self._context, event.usage or [])
+        outcome = event.outcome
+        self.interrupts = outcome.interrupts if isinstance(outcome, events.Interrupted) else []
+
+    def _finish_unannounced(self, event: events.RunFinished) -> None:
+        self._open()
+        self._report_unannounced(event)
+        self._finish(event)
+
+    def _finish_after_error(self, event: events.RunFinished) -> None:
+        self._report_stray(lifecycle.BOTH_TERMINALS, "RUN_FINISHED comes after RUN_ERROR")
 
     def _fail(self, event: events.RunError) -> None:
-        if self.phase == "failed":
-            self._outside_run(event)
-            return
-        if self.phase == "open":
-            self.machines.fail(event)
-        elif self.phase == "finished" and is_before(self._context.findings.edition, "1.0"):
+        self.machines.fail(event)
+        self._record_error(event)
+
+    def _fail_after_finish(self, event: events.RunError) -> None:
+        if is_before(self._context.findings.edition, "1.0"):
             self._report_stray(
                 lifecycle.BOTH_TERMINALS,
                 "RUN_ERROR comes after RUN_FINISHED, which only 1.0 allows",
                 help="send one terminal event, or declare protocolVersion 1.0",
                 client=silent("it takes the run as failed"),
             )
+        self._record_error(event)
+
+    def _record_error(self, event: events.RunError) -> None:
         check_usage(self._context, event.usage or [])
         if len(self.errors) < MOST_RUN_ERRORS:
             self.errors.append(self._context.findings.show(clip(event.message, 500)))
-        self._close("failed")
 
-    def _outside_run(self, event: Event) -> Item | None:
-        if self.phase == "before":
-            self._open_unannounced(event)
-            return self.handlers[events.EVENTS[type_of(type(event))]](event)  # type: ignore[no-any-return]
-        terminal = "RUN_FINISHED" if self.phase == "finished" else "RUN_ERROR"
-        self._report_stray(
-            lifecycle.AFTER_TERMINAL, f"{type_of(type(event))} comes after {terminal}"
-        )
-        return None
+    def _handle_unannounced(self, event: Event) -> Item | None:
+        self._report_unannounced(event)
+        item: Item | None = self.handlers[events.EVENTS[type_of(type(event))]](event)
+        return item
 
-    def _open_unannounced(self, event: Event) -> None:
-        self._open()
+    def _report_unannounced(self, event: Event) -> None:
         self.identity.declare_version(None)
         if not self.lost_opening:
             message = f"the stream begins with {type_of(type(event))}, not RUN_STARTED"
             self._context.report(lifecycle.NO_RUN_STARTED, message)
+
+    def _report_after_end(self, event: Event) -> None:
+        terminal = "RUN_FINISHED" if self.phase == "finished" else "RUN_ERROR"
+        message = f"{type_of(type(event))} comes after {terminal}"
+        self._report_stray(lifecycle.AFTER_TERMINAL, message)
 
     def _report_stray(self, rule: Rule, message: str, **details: Any) -> None:
         # After a nested run has ended, what follows is the rest of the outer one.
@@ -179,6 +188,42 @@ class Runs:
             self._strays_reported.add(rule)
             related = self._boundary, "the run ended here"
             self._context.report(rule, message, related=related, **details)
+
+
+# A stream is in one of four phases. An event looks up its phase and kind here, and gets the next
+# phase and an action; `Event` stands for every kind but the three that bound a run. `_step` opens
+# a run before the action and closes it afterwards, so the action sees the run it belongs to.
+#
+# No transition is refused: the action reports an illegal one, and the stream goes on in the phase
+# that its producer most likely meant.
+#
+# "open" has no entry for `Event`. Opening a run puts the machines' own handlers in `Runs.handlers`,
+# and closing it takes them out, so that the events inside a run never come here.
+_TRANSITIONS: dict[Phase, dict[type[Event], tuple[Phase, Callable[[Runs, Any], Item | None]]]] = {
+    "before": {
+        events.RunStarted: ("open", Runs._start),
+        events.RunFinished: ("finished", Runs._finish_unannounced),
+        events.RunError: ("failed", Runs._record_error),
+        Event: ("open", Runs._handle_unannounced),
+    },
+    "open": {
+        events.RunStarted: ("open", Runs._start),
+        events.RunFinished: ("finished", Runs._finish),
+        events.RunError: ("failed", Runs._fail),
+    },
+    "finished": {
+        events.RunStarted: ("open", Runs._start),
+        events.RunFinished: ("finished", Runs._report_after_end),
+        events.RunError: ("failed", Runs._fail_after_finish),
+        Event: ("finished", Runs._report_after_end),
+    },
+    "failed": {
+        events.RunStarted: ("open", Runs._start),
+        events.RunFinished: ("failed", Runs._finish_after_error),
+        events.RunError: ("failed", Runs._report_after_end),
+        Event: ("failed", Runs._report_after_end),
+    },
+}
 
 
 def _observed(handler: Callable[[Any], Any], observer: Observer) -> Callable[[Any], Any]:

@@ -40,7 +40,7 @@ class SharedState:
     def _note(self, event: events.Attributable) -> None:
         if event.owner not in self._lanes.settled:
             self._lanes.attend(event)
-        self._context.has_output = True
+        self._context.run.has_output = True
         self._context.features.add("shared-state")
 
     def _snapshot(self, event: events.StateSnapshot) -> None:

@@ -20,7 +20,7 @@ _MERGES = silent("the two calls merge into one")
 
 class ToolCalls(Subject):
     def __init__(self, context: Context, lanes: Lanes, texts: Tracker) -> None:
-        self.tracker = Tracker(CALL, context, lanes, context.call_owners, self)
+        self.tracker = Tracker(CALL, context, lanes, context.run.call_owners, self)
         self.answered: set[str] = set()  # by a TOOL_CALL_RESULT of this run
         self._context = context
         self._lanes = lanes
@@ -31,11 +31,11 @@ class ToolCalls(Subject):
     def opened(self, item: Item, earlier: Item | None) -> None:
         context = self._context
         name, parent = item.traits or (UNSET, UNSET)
-        held = context.calls.get(item.id)
+        held = context.thread.calls.get(item.id)
         if parent is not UNSET:
             self._check_parent(item, parent, is_new=held is None)
         if held is None:
-            context.calls[item.id] = HeldCall(name, parent, item.owner, item.place)
+            context.thread.calls[item.id] = HeldCall(name, parent, item.owner, item.place)
         elif item.traits:
             self._reopened(item, earlier, held)
         if earlier:
@@ -53,7 +53,7 @@ class ToolCalls(Subject):
         context = self._context
         arguments = "".join(item.parts)
         item.parts[:] = (arguments,)
-        sent = context.sent_arguments.get(item.id)
+        sent = context.thread.sent_arguments.get(item.id)
         if sent is not None and _same_arguments(sent, arguments):
             report_restreamed(context, self.tracker.describe(item.id), item)
         elif not _parse(arguments) and not (sent and _parse(sent + arguments)):
@@ -64,31 +64,34 @@ class ToolCalls(Subject):
         context, call_id = self._context, event.id
         if event.owner not in self._lanes.settled:
             self._lanes.attend(event)
-        context.has_output = True
+        context.run.has_output = True
         if call_id in self._unparsed:
             self._report_arguments(call_id)
         here = context.cursor.mark()
-        held = context.messages.get(event.message_id)
+        held = context.thread.messages.get(event.message_id)
         restated = False
         if held is None:
             result = HeldMessage("tool", event.owner, here, UNSET, call_id)
-            context.messages[event.message_id] = result
-            context.message_owners[event.message_id] = event.owner
+            context.thread.messages[event.message_id] = result
+            context.run.message_owners[event.message_id] = event.owner
         elif held.answers != call_id:
             report_clash(context, event.message_id, held, "tool")
-        elif restated := context.sent_texts.get(event.message_id) == event.content:
+        elif restated := context.thread.sent_texts.get(event.message_id) == event.content:
             report_restreamed(context, f"tool message {quote(event.message_id)}")
         if held or event.message_id in self._texts.latest:
             self._texts.reassign({event.message_id: event.owner})
-        call = context.calls.get(call_id)
+        call = context.thread.calls.get(call_id)
         if call is None:
             self._report_unknown(call_id)
-            call = context.calls[call_id] = HeldCall(UNSET, UNSET, event.owner, None)
+            call = context.thread.calls[call_id] = HeldCall(UNSET, UNSET, event.owner, None)
         elif not restated and (
-            call.answered or context.frontend_tools or self.tracker.explicit or self.tracker.chunked
+            call.answered
+            or context.request.frontend_tools
+            or self.tracker.explicit
+            or self.tracker.chunked
         ):
             self._check_answer(call_id, call)
-        if call_id in context.undecided_calls and not call.answered:
+        if call_id in context.request.undecided_calls and not call.answered:
             message = f"tool call {quote(call_id)} gets a result, but its interrupt has no answer"
             context.report(toolcall.UNAPPROVED_RESULT, message, "/toolCallId")
         call.answered = True
@@ -102,9 +105,9 @@ class ToolCalls(Subject):
 
     def is_frontend(self, call_id: str) -> bool:
         """Whether this run made the call, to one of the application's tools."""
-        call = self._context.calls.get(call_id)
+        call = self._context.thread.calls.get(call_id)
         made_here = call is not None and call_id in self.tracker.latest
-        return made_here and call is not None and call.name in self._context.frontend_tools
+        return made_here and call is not None and call.name in self._context.request.frontend_tools
 
     def settle_arguments(self) -> None:
         for call_id in list(self._unparsed):
@@ -115,7 +118,7 @@ class ToolCalls(Subject):
 
     def _check_answer(self, call_id: str, call: HeldCall) -> None:
         report = self._context.report
-        if self._context.frontend_tools and self.is_frontend(call_id) and not call.answered:
+        if self._context.request.frontend_tools and self.is_frontend(call_id) and not call.answered:
             message = f"{quote(call.name)} is the application's tool, yet the producer answers it"
             related = call.place, "called here"
             report(toolcall.FRONTEND_ANSWERED, message, "/toolCallId", related=related)
@@ -132,14 +135,14 @@ class ToolCalls(Subject):
 
     def _report_unknown(self, call_id: str) -> None:
         context = self._context
-        searched = "the stream or the request" if context.has_request else "the stream"
+        searched = "the stream or the request" if context.request.known else "the stream"
         context.report(
             toolcall.RESULT_UNKNOWN_CALL,
             f"the result answers tool call {quote(call_id)}, which is not in {searched}",
             "/toolCallId",
-            help="stream the call before its result" if context.has_request else None,
+            help="stream the call before its result" if context.request.known else None,
             severity=None
-            if context.has_request or is_before(context.findings.edition, "1.0")
+            if context.request.known or is_before(context.findings.edition, "1.0")
             else "info",
         )
 
@@ -160,11 +163,11 @@ class ToolCalls(Subject):
 
     def _check_parent(self, item: Item, parent_id: str, *, is_new: bool) -> None:
         context = self._context
-        parent = context.messages.get(parent_id)
+        parent = context.thread.messages.get(parent_id)
         # The official client knows the owners of this run's messages only.
-        enforced = context.message_owners.get(parent_id)
+        enforced = context.run.message_owners.get(parent_id)
         owner = enforced if enforced is not None else parent.owner if parent else item.lane
-        if item.lane is UNSET and item.id not in context.call_owners:
+        if item.lane is UNSET and item.id not in context.run.call_owners:
             item.owner = UNSET if enforced is None else enforced
         claimed = item.owner if item.lane is UNSET else item.lane
         related = parent.place if parent else None, "the parent message"
@@ -178,7 +181,7 @@ class ToolCalls(Subject):
                 client=None if enforced is not None else silent("the call goes to the wrong agent"),
             )
         if parent is None:
-            context.messages[parent_id] = HeldMessage(
+            context.thread.messages[parent_id] = HeldMessage(
                 "assistant", claimed, item.place, implied=True
             )
             message = f"parent message {quote(parent_id)} has not been seen"
