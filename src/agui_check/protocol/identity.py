@@ -7,10 +7,10 @@ from agui_check.protocol.context import Context
 from agui_check.results.cursor import Place
 from agui_check.rules import lifecycle
 from agui_check.rules.editions import (
+    DECLARABLE,
     LATEST,
     Edition,
     choose_edition,
-    is_beyond_latest,
     parse_version,
 )
 from agui_check.schema.events import RunFinished, RunStarted
@@ -43,9 +43,9 @@ class Identity:
     def declare_version(self, event: RunStarted | None) -> None:
         """Choose the run's edition. `event` is None for a run that was not announced."""
         report, version = self._context.report, event.protocol_version if event else UNSET
-        parsed = parse_version(version) if version else None
-        newer = parsed is not None and is_beyond_latest(parsed)
         edition = choose_edition(version, self._spec)
+        parsed = DECLARABLE.get(edition) if version == edition else parse_version(version or "")
+        newer = parsed is not None and parsed > DECLARABLE[LATEST]
         self.editions[edition] = None
         self._context.findings.begin_run(edition, newer=newer)
         if newer:

@@ -50,9 +50,7 @@ class RunMachines:
         self._thinking = Thinking(context, spans, thoughts)
 
     def handlers(self) -> Handlers:
-        # An event type that a later edition adds is legal in a run, with or without a machine.
-        table: Handlers = dict.fromkeys(events.ADDED_EVENTS, _ignore)
-        table |= {
+        table: Handlers = {
             events.ToolCallResult: self.calls.result,
             events.MessagesSnapshot: self.history.snapshot,
             events.ReasoningEncryptedValue: EncryptedValues(self._context, self._lanes).handle,
@@ -66,6 +64,8 @@ class RunMachines:
                 table[tracker.family.chunk] = Chunks(tracker, self._context, self._lanes).handle
         for machine in self.state, self.activities, self._steps, self._passthrough, self._thinking:
             table |= machine.handlers()
+        for kind in events.ADDED_EVENTS:  # legal in a run, with or without a machine
+            table.setdefault(kind, _ignore)
         return table
 
     def features(self) -> set[str]:

@@ -4,7 +4,6 @@ It decides which handlers are in force, so the other machines never ask whether 
 """
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, Literal
 
 from msgspec import UNSET
@@ -48,8 +47,8 @@ class Runs:
         self._nested = False
         self._strays_reported: set[Rule] = set()
         self._inside = self.machines.handlers()
-        self._outside: Handlers = dict.fromkeys(self._inside, partial(self._step, Event))
-        boundaries: Handlers = {kind: partial(self._step, kind) for kind in _BOUNDARIES}
+        self._outside: Handlers = dict.fromkeys(self._inside, self._step)
+        boundaries: Handlers = dict.fromkeys(_BOUNDARIES, self._step)
         self.handlers = self._outside | boundaries
         self._unobserved = self._inside | boundaries
         self._observers: dict[Observer, set[type[Event]]] = {}
@@ -85,8 +84,10 @@ class Runs:
             self.machines.truncate()
         self.identity.check_last_run(closed=self.phase != "open")
 
-    def _step(self, kind: type[Event], event: Event) -> Item | None:
-        phase, action = _TRANSITIONS[self.phase][kind]
+    def _step(self, event: Event) -> Item | None:
+        row = _TRANSITIONS[self.phase]
+        # The decoder's subclasses of an event go by their base's entry.
+        phase, action = row.get(type(event)) or row.get(type(event).__mro__[1]) or row[Event]
         if phase == "open" and self.phase != "open":
             self._open()
         item = action(self, event)

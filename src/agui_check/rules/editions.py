@@ -22,7 +22,7 @@ def parse_version(declared: str) -> Version | None:
 
 
 # The oldest edition had no protocolVersion, so nothing can declare it.
-_DECLARABLE = {edition: version for edition in EDITIONS if (version := parse_version(edition))}
+DECLARABLE = {edition: version for edition in EDITIONS if (version := parse_version(edition))}
 
 
 def choose_edition(declared: object, spec: Edition | None) -> Edition:
@@ -32,15 +32,11 @@ def choose_edition(declared: object, spec: Edition | None) -> Edition:
     """
     if spec or not isinstance(declared, str):
         return spec or OLDEST
-    if declared in _DECLARABLE:
+    if declared in DECLARABLE:
         return declared
     version = parse_version(declared) or (0, 0)
-    reached = [edition for edition, first in _DECLARABLE.items() if first <= version]
+    reached = [edition for edition, first in DECLARABLE.items() if first <= version]
     return reached[-1] if reached else EDITIONS[1]
-
-
-def is_beyond_latest(version: Version) -> bool:
-    return version > _DECLARABLE[LATEST]
 
 
 def is_before(edition: Edition, other: Edition) -> bool:
