@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 FRAMEWORKS := pydantic_ai_app langgraph_app agent_framework_app
 
-.PHONY: demo test test-frameworks test-lowest lint docs bench refusals mutants fuzz witness
+.PHONY: demo test test-frameworks test-lowest lint docs bench refusals mutants agreement fuzz witness
 
 demo: .venv/installed
 	@$(BIN)/agui-check examples/recordings/broken.sse; test $$? -eq 1
@@ -45,6 +45,9 @@ fuzz: .venv/installed-dev witness
 
 mutants: .venv/installed-dev witness
 	PYTHONPATH=tests $(BIN)/python tools/mutation_run.py 0 100000
+
+agreement: .venv/installed-dev witness
+	PYTHONPATH=tests $(BIN)/python tools/agreement_run.py 0 5000
 
 # Without Node.js, the tests that need the official client skip.
 witness: $(if $(shell command -v npm),tests/witness/node_modules)

@@ -5,8 +5,7 @@ from support.conversations import conversation
 from support.mutations import mutant
 from support.streams import body_of, check_example, findings, in_run, sse
 
-from agui_check import Checker, check
-from agui_check.protocol.transcript import Transcript
+from agui_check import check
 from agui_check.rules import RULES
 from agui_check.rules.editions import EDITIONS
 from agui_check.rules.examples import FAILED, call, event, finished, message, result, text, tool
@@ -77,21 +76,9 @@ def test_legal_conversations_pass(versioned):
 
 
 @pytest.mark.parametrize("versioned", [True, False])
-def test_client_completes_legal_conversations_and_holds_what_we_hold(witness, versioned):
-    def apart(messages):
-        return [
-            [m for m in messages if (m["role"] == "activity") is wanted] for wanted in (True, False)
-        ]
-
-    for seed in range(300):
-        body = sse(*conversation(seed, versioned))
-        verdict = witness.replay(body, results=True)
-        assert verdict.effect == "silent", seed
-        checker = Checker()
-        transcript = Transcript(checker.runs)
-        checker.feed_bytes(body)
-        assert apart(transcript.messages) == apart(verdict.messages), seed
-        assert transcript.state == verdict.state, seed
+def test_client_completes_legal_conversations(witness, versioned):
+    for seed in range(150):
+        assert witness.replay(sse(*conversation(seed, versioned))).effect == "silent", seed
 
 
 def test_we_fail_every_mutant_that_the_client_aborts_on(witness):

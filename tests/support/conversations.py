@@ -19,6 +19,15 @@ def conversation(seed, versioned=True):
     return [*_Conversation(random.Random(seed), versioned).events()]
 
 
+def tangled(seed):
+    """A request with a history, and an answer that keeps going back to what the client holds.
+
+    A client completes it, but it need not be legal. Odd seeds declare protocolVersion.
+    """
+    source = _Tangled(random.Random(seed), versioned=seed % 2)
+    return source.request(), [*source.events()]
+
+
 class _Conversation:
     def __init__(self, rng, versioned):
         self.rng = rng
@@ -127,9 +136,12 @@ class _Conversation:
             done = event("SUBAGENT_FINISHED", **tag, **self.maybe(outcome=outcome, result=1))
             yield self.rng.choice([done, done, event("SUBAGENT_ERROR", message="no", **tag)])
 
+    def tasks(self):
+        spoken = [self.text, self.call, self.reasoning]
+        return [*spoken, self.state, self.activity, self.step, self.passthrough]
+
     def work(self, tag):
-        tasks = [self.text, self.call, self.reasoning, self.state, self.activity, self.step]
-        for task in self.rng.choices([*tasks, self.passthrough], k=self.rng.randint(1, 3)):
+        for task in self.rng.choices(self.tasks(), k=self.rng.randint(1, 3)):
             yield from task(tag)
 
     def item(self, family, key, opener, deltas, tag):
@@ -221,3 +233,125 @@ class _Conversation:
         payload = self.rng.choice([None, 1, "x", [None], {"type": "inner"}])
         yield event("RAW", event=payload, **self.maybe(source="p"), **tag)
         yield event("CUSTOM", name="app.note", value=payload, **tag)
+
+
+class _Tangled(_Conversation):
+    def __init__(self, rng, versioned):
+        super().__init__(rng, versioned)
+        self.known = []  # messages that the client has probably held
+
+    def request(self):
+        for _ in range(self.rng.randint(0, 3)):
+            self.known += self.earlier_turn()
+        request = {"threadId": "t", "runId": "r", "messages": [*self.known]}
+        return request | self.maybe(state={"log": [], "mine": 1})
+
+    def earlier_turn(self):
+        # Some models number the calls of every turn from zero.
+        ids = [self.rng.choice([self.id("c"), f"call_{n}"]) for n in range(self.rng.randint(0, 2))]
+        messages = [
+            {"role": "user", "content": self.content()},
+            {"role": "assistant", "toolCalls": [*map(self.held_call, ids)]},
+            {"role": "reasoning", "content": "Hmm"},
+            {"role": "activity", "activityType": "plan", "content": {}},
+            *({"role": "tool", "toolCallId": id, "content": "done"} for id in ids),
+            {"role": "assistant", "content": self.words()},
+        ]
+        return [{"id": self.id("m")} | m for m in messages if self.rng.random() < 0.7]
+
+    def held_call(self, call_id):
+        return {"id": call_id, "type": "function", "function": {"name": "f", "arguments": "{}"}}
+
+    def events(self):
+        for sent in super().events():
+            self.note(sent)
+            yield sent
+
+    def note(self, sent):
+        tag = {key: sent[key] for key in ["subagentRunId"] if key in sent}
+        if "toolCallName" in sent and "toolCallId" in sent:
+            holder = sent.get("parentMessageId", sent["toolCallId"])
+            calls = [self.held_call(sent["toolCallId"])]
+            self.known.append({"id": holder, "role": "assistant", "toolCalls": calls, **tag})
+        elif sent["type"] == "TOOL_CALL_RESULT":
+            result = {"role": "tool", "toolCallId": sent["toolCallId"], "content": "again"}
+            self.known.append({"id": sent["messageId"], **result, **tag})
+        elif sent["type"] == "TEXT_MESSAGE_START":
+            said = {"role": "assistant", "content": "restated"}
+            self.known.append({"id": sent["messageId"], **said, **tag})
+
+    def work(self, tag):
+        for _ in range(1 if tag else 3):
+            yield from super().work(tag)
+
+    def interleave(self, lanes):
+        # A snapshot ends every lane's chunks, so each chunk has to be able to open its item anew.
+        for sent in super().interleave(lanes):
+            yield sent
+            if self.rng.random() < 0.06:
+                yield self.messages_snapshot()
+
+    def item(self, family, key, opener, deltas, tag):
+        for sent in super().item(family, key, opener, deltas, tag):
+            stated = {name: value for name, value in opener.items() if value != "reasoning"}
+            yield sent | key | stated | tag if sent["type"].endswith("CHUNK") else sent
+
+    def messages_snapshot(self):
+        rng = self.rng
+        share = rng.choice([1, 1, 0.8, 0.3])
+        messages = [m for m in self.known if rng.random() < share]
+        if rng.random() < 0.3:
+            messages += self.earlier_turn()
+        if messages and rng.random() < 0.2:
+            messages.append(rng.choice(messages))
+        if rng.random() < 0.3:
+            rng.shuffle(messages)
+        if rng.random() < 0.1:
+            where = rng.choice([{"data": "AAAA"}, {"url": "https://example.com/a"}, {"id": "f"}])
+            part = {"type": "binary", "mimeType": "image/png", **where, **self.maybe(filename="a")}
+            parts = [part, {"type": "image", "source": rng.choice(SOURCES)}]
+            messages.append({"id": self.id("u"), "role": "user", "content": parts})
+        snapshot = event("MESSAGES_SNAPSHOT", messages=messages)
+        if rng.random() < 0.2:
+            scope = self.maybe(authoritativeActivityTypes=rng.choice([None, [], ["scan"], 1]))
+            snapshot["metadata"] = {"@ag-ui/client": rng.choice([scope, scope, None])}
+        return snapshot
+
+    def tasks(self):
+        return [*super().tasks(), self.thinking, self.late_results, self.late_results, self.reuse]
+
+    def thinking(self, tag):
+        if not tag:
+            yield event("THINKING_START", **self.maybe(title="Plan"))
+            for _ in range(self.rng.randint(1, 2)):
+                yield event("THINKING_TEXT_MESSAGE_START")
+                yield event("THINKING_TEXT_MESSAGE_CONTENT", delta=self.words())
+                yield event("THINKING_TEXT_MESSAGE_END")
+            yield event("THINKING_END")
+
+    def late_results(self, tag):
+        calls = [call["id"] for m in self.known for call in m.get("toolCalls", ())]
+        for call_id in self.rng.choices(calls or ["stranger"], k=self.rng.randint(1, 3)):
+            answers = [m["id"] for m in self.known if m.get("toolCallId") == call_id]
+            message_id = self.rng.choice([self.id("m"), *answers[:1]])
+            fields = {"messageId": message_id, "toolCallId": call_id, "content": self.content()}
+            yield event("TOOL_CALL_RESULT", **fields, **tag)
+
+    def reuse(self, tag):
+        """The main agent comes back to one of its messages."""
+        own = [m for m in self.known if "subagentRunId" not in m]
+        if tag or not own:
+            return
+        message = self.rng.choice(own)
+        key = {"messageId": message["id"]}
+        again = {"toolCallId": message["toolCalls"][0]["id"]} if message.get("toolCalls") else {}
+        yield from self.rng.choice(
+            [
+                self.call(tag, parentMessageId=message["id"]),
+                self.item("TEXT_MESSAGE", key, {}, [self.words()], tag),
+                self.item("TOOL_CALL", again, {"toolCallName": "g"}, ["[", "]"], tag)
+                if again
+                else [],
+                [event("ACTIVITY_SNAPSHOT", activityType="scan", content={}, **key)],
+            ]
+        )

@@ -13,8 +13,7 @@ FOLDER = Path(__file__).parent.parent / "witness"
 class Verdict:
     error: str | None
     warnings: list
-    messages: list | None = None
-    state: object = None
+    held: dict | None = None  # if results were asked for, and the client completed
 
     @property
     def effect(self):

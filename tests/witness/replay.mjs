@@ -30,14 +30,22 @@ async function replay(job) {
     fetch: async () => respond(job),
   });
   let error = null;
+  let outcome = null;
+  agent.subscribe({
+    onRunFinishedEvent: (run) => void (outcome = run.outcome),
+    onRunErrorEvent: () => void (outcome = "error"),
+    onRunStartedEvent: () => void (outcome = null),
+  });
   try {
     await agent.runAgent({ runId: job.request?.runId, tools: job.request?.tools });
   } catch (thrown) {
     error = String(thrown.message ?? thrown);
   }
   // A broken stream can leave the client with a circular state, so results are opt-in.
-  const held = job.results ? { messages: agent.messages, state: agent.state } : {};
-  return { error, warnings, ...held };
+  if (!job.results || error) return { error, warnings };
+  const { messages, state, pendingInterrupts: interrupts } = agent;
+  const history = agent.prepareRunAgentInput().messages;
+  return { error, warnings, held: { messages, state, interrupts, history, outcome } };
 }
 
 function encode(events) {

@@ -9,6 +9,7 @@ WHOLE_FILE_BYTES = 256 * 1024 * 1024  # for what has to be read at once: HAR, an
 GZIP_BYTES, GZIP_RATIO = 256 * 1024 * 1024, 200  # it is refused once past both
 COPIED_VALUES = 3_000_000  # in a state that is at least as large
 COPIED_VALUES_IN_ALL = 30_000_000
+CARRIED_MESSAGES = 300_000  # that the client model keeps through snapshots that omit them, in all
 CLIENT_BUFFER = 10 * 1024 * 1024  # the official client's limit, not ours
 TIMEOUT_SECONDS = 60.0
 TOO_DEEP = "JSON is nested too deeply to read (up to 500 levels always work)"

@@ -166,7 +166,7 @@ class Patchable:
                     "and the state holds as many"
                 )
             self._weigh_at = self._copied + COPIED_VALUES
-        return _copy(value)
+        return copy_of(value)
 
 
 def _index(token: str) -> int:
@@ -199,7 +199,7 @@ def _weigh(value: Any) -> int:
     return weight
 
 
-def _copy(value: Any) -> Any:
+def copy_of(value: Any) -> Any:
     root = [value]
     shallow: list[Any] = [root]
     while shallow:

@@ -1,0 +1,1 @@
+"""What a conforming client holds after each event. `client.ClientModel` is the way in."""
