@@ -242,6 +242,7 @@ class ClientModel:
         if not activity or activity["role"] != "activity":
             return
         _merge_metadata(activity, event)
+        activity = self._messages.find_alone(activity["id"])
         content = self._activities.get(activity["id"])
         if not content or content.value is not activity["content"] or content.value is None:
             held = activity["content"]

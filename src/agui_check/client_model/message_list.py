@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from agui_check.client_model.reading import Json
+from agui_check.schema.patch import copy_of
 
 Position = tuple[int, int]  # a group, and a place in it
 
 _TRAILING = "tool", "activity"
+_MOST_TWINS = 64  # that a new call is indexed under
 
 
 def calls_of(message: Json) -> list[Json]:
@@ -19,7 +21,8 @@ class MessageList:
     """Each group is a message with the results and activities behind it.
 
     A result goes to the end of its call's group, so no position ever changes. Ids may repeat, and
-    then the first message or call is the one that events reach.
+    then the first message or call is the one that events reach. A snapshot puts one object in
+    every place that has its id, and such twins change together until one is replaced.
     """
 
     def __init__(self, messages: Iterable[Json]) -> None:
@@ -29,6 +32,7 @@ class MessageList:
         self._results: dict[tuple[str, str], Position] = {}  # by message id and call id
         self._calls: defaultdict[str, dict[int, Json]] = defaultdict(dict)  # by id and group
         self._unanswered: defaultdict[str, dict[int, Json]] = defaultdict(dict)
+        self._groups_of: dict[int, tuple[Json, list[int]]] = {}  # by identity, which it keeps taken
         for message in messages:
             self.append(message)
 
@@ -45,7 +49,10 @@ class MessageList:
 
     def find_result(self, message_id: str, call_id: str) -> Json | None:
         at = self._results.get((message_id, call_id))
-        return self._groups[at[0]][at[1]] if at else None
+        return self._parted_from_twins(at) if at else None
+
+    def find_alone(self, message_id: str) -> Json:
+        return self._parted_from_twins(self._first[message_id])
 
     def append(self, message: Json) -> None:
         if message["role"] not in _TRAILING or not self._groups:
@@ -59,10 +66,10 @@ class MessageList:
             self._unanswered[message["toolCallId"]].pop(next(reversed(calls)), None)
 
     def add_call(self, holder: Json, call: Json) -> None:
-        """`holder` is the first message with its id, or else the last of all."""
-        is_first = self.find(holder["id"]) is holder
         holder.setdefault("toolCalls", []).append(call)
-        self._index_call(call, self._first[holder["id"]][0] if is_first else len(self._groups) - 1)
+        for group in self._groups_of[id(holder)][1][-_MOST_TWINS:]:
+            if self._groups[group][0] is holder:
+                self._index_call(call, group)
 
     def add_result(self, result: Json) -> None:
         """Put it behind the newest such call that has no result, or else behind the newest."""
@@ -89,9 +96,16 @@ class MessageList:
         if old["role"] == "tool" and self._results.get((old["id"], old["toolCallId"])) == at:
             del self._results[old["id"], old["toolCallId"]]
 
+    def _parted_from_twins(self, at: Position) -> Json:
+        group, place = self._groups[at[0]], at[1]
+        if id(group[place]) in self._groups_of and len(self._groups_of[id(group[place])][1]) > 1:
+            group[place] = copy_of(group[place])
+        return group[place]
+
     def _put(self, message: Json, group: int) -> None:
         at = group, len(self._groups[group])
         self._groups[group].append(message)
+        self._groups_of.setdefault(id(message), (message, []))[1].append(group)
         self._first[message["id"]] = min(at, self._first.get(message["id"], at))
         if message["role"] == "tool":
             self._results.setdefault((message["id"], message["toolCallId"]), at)

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from agui_check.base.untrusted import clip
+from agui_check.client_model.client import ClientModel, Json
 from agui_check.engine.timeline import Timeline
+from agui_check.protocol.request import parse_request
 from agui_check.protocol.runs import Runs
-from agui_check.protocol.transcript import Json, Transcript
 from agui_check.results.cursor import Cursor, on_one_line
 from agui_check.results.findings import Findings
 from agui_check.results.report import END_OF_STREAM
@@ -26,13 +27,13 @@ _STATE_LENGTH = 20_000
 
 
 class Recorder:
-    def __init__(self, runs: Runs, cursor: Cursor, findings: Findings) -> None:
+    def __init__(self, runs: Runs, cursor: Cursor, findings: Findings, request: object) -> None:
         self._runs = runs
         self._cursor = cursor
         self._findings = findings
-        self._transcript = Transcript(runs)
+        self._client = ClientModel(None if request is None else parse_request(request))
         self._timeline = Timeline(runs, cursor, self._faulty_events, findings.show)
-        self._conversation: tuple[list[Json], int] | None = None
+        self._messages_until: int | None = None
         self._recent: deque[tuple[int, Sequence[bytes], Sequence[int]]] = deque(
             maxlen=_RECENT_BATCHES
         )
@@ -52,7 +53,7 @@ class Recorder:
         self._timeline.finish()
         self._want(count - 1)
         self._collect()
-        messages, until = self._conversation or (self._transcript.messages, None)
+        messages = self._client.messages
         state = self._runs.machines.state
         shown = self._quoted | {index: self._shown_event(index) for index in self._kept}
         return View(
@@ -63,7 +64,7 @@ class Recorder:
             bar_count=self._timeline.count,
             messages=[*map(self._shown_message, messages[:_MOST_MESSAGES])],
             message_count=len(messages),
-            messages_until=until,
+            messages_until=self._messages_until,
             state=self._lines(_as_json(state.replica.document.value, _STATE_LENGTH))
             if state.known
             else None,
@@ -74,9 +75,10 @@ class Recorder:
         count = self._cursor.count
         self._collect()
         self._recent.append((count, frames, lines))
-        if count > _CONVERSATION_EVENTS and not self._conversation:
-            self._conversation = self._transcript.messages, count
-            self._transcript.stop()
+        if count <= _CONVERSATION_EVENTS:
+            self._client.feed_frames(frames)
+        elif self._messages_until is None:
+            self._messages_until = count
 
     def _faulty_events(self) -> list[int]:
         kept = self._findings.kept
