@@ -36,7 +36,7 @@ def snapshot(*messages):
 
 @pytest.mark.parametrize("source", ["legal", "tangled"])
 def test_holds_what_the_official_client_holds(witness, source):
-    for seed in range(250):
+    for seed in [*range(200), 1282, 1890, 2685]:  # these three repeat ids as few others do
         ours, theirs = both_hold_generated(witness, source, seed)
         assert ours == theirs, seed
 

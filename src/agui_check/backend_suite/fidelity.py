@@ -2,13 +2,12 @@
 
 import json
 from collections import Counter, defaultdict
-from typing import Any
 
 from agui_check.backend_suite.runner import ScenarioRunner
 from agui_check.base.jsontext import loads
 from agui_check.base.untrusted import clip, quote
+from agui_check.client_model.client import Kind
 from agui_check.driver.thread import Turn
-from agui_check.protocol.families import CALL, REASONING, TEXT, Family
 from agui_check.rules import probe
 from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
 
@@ -17,30 +16,30 @@ CallText = tuple[str, str]  # a tool's name and its arguments
 
 def check_words(runner: ScenarioRunner, turn: Turn, replies: list[Reply]) -> None:
     """`replies` has one entry for each time that the backend called the model."""
-    _compare_words(runner, turn, TEXT, "assistant", [reply.text for reply in replies])
+    _compare_words(runner, turn, "text", "assistant", [reply.text for reply in replies])
     if shows_reasoning(turn):
-        _compare_words(runner, turn, REASONING, "reasoning", [reply.reasoning for reply in replies])
+        _compare_words(
+            runner, turn, "reasoning", "reasoning", [reply.reasoning for reply in replies]
+        )
 
 
 def shows_reasoning(turn: Turn) -> bool:
-    return bool(_streamed(turn, REASONING) or turn.said_as("reasoning"))
+    return bool(_streamed(turn, "reasoning") or turn.said_as("reasoning"))
 
 
-def _streamed(turn: Turn, family: Family) -> str:
-    streamed = turn.transcript.streamed
-    return "".join(text for item, text in streamed if item.tracker.family is family)
+def _streamed(turn: Turn, kind: Kind) -> str:
+    return "".join(item.text for item in turn.client.streamed if item.kind == kind)
 
 
 def _compare_words(
-    runner: ScenarioRunner, turn: Turn, family: Family, role: str, said: list[str]
+    runner: ScenarioRunner, turn: Turn, kind: Kind, role: str, said: list[str]
 ) -> None:
     # A backend that asks several times may show all of the answers, or some from either end.
     runs = (
         said[start:end] for start in range(len(said)) for end in range(start + 1, len(said) + 1)
     )
     acceptable = {"".join(run).strip() for run in runs}
-    noun = "text" if family is TEXT else "reasoning"
-    streamed, held = _streamed(turn, family).strip(), turn.said_as(role).strip()
+    streamed, held = _streamed(turn, kind).strip(), turn.said_as(role).strip()
     # A snapshot may repair what was streamed, or spoil it, and the user sees both.
     for got, verb in (streamed or held, "gets"), (held, "ends up with"):
         if got not in acceptable:
@@ -53,18 +52,18 @@ def _compare_words(
                 else "changed"
             )
             contrast = f"said {quote(expected, 80)}, and the UI {verb} {quote(got, 160)}"
-            message = f"{noun} is {how}: the model {contrast}"
-            runner.find(probe.TEXT_DIFFERS, message, turn.exchange, f"{noun} {how}")
+            message = f"{kind} is {how}: the model {contrast}"
+            runner.find(probe.TEXT_DIFFERS, message, turn.exchange, f"{kind} {how}")
             return
 
 
 def check_calls(runner: ScenarioRunner, turn: Turn, reply: Reply) -> None:
     asked = [(call.name, call.text) for call in reply.calls]
     names = {name for name, _ in asked}
-    by_id: defaultdict[tuple[str, Any], str] = defaultdict(str)
-    for item, text in turn.transcript.streamed:
-        if item.tracker.family is CALL and item.traits:
-            by_id[item.id, item.traits[0]] += text
+    by_id: defaultdict[tuple[str, str], str] = defaultdict(str)
+    for item in turn.client.streamed:
+        if item.kind == "call":
+            by_id[item.id, item.name] += item.text
     streamed = [(name, text) for (_, name), text in by_id.items()]
     functions = (call["function"] for m in turn.new_messages for call in m.get("toolCalls", ()))
     held = [(function["name"], function["arguments"]) for function in functions]
@@ -105,7 +104,7 @@ def check_usage(runner: ScenarioRunner, turn: Turn) -> None:
     model = runner.setting.model
     reporting = sum(call.reported_usage for call in model.calls) if model else 0
     for key, each in ("inputTokens", INPUT_TOKENS), ("outputTokens", OUTPUT_TOKENS):
-        counts = [entry[key] for entry in turn.transcript.usage if key in entry]
+        counts = [entry[key] for entry in turn.client.usage if key in entry]
         if counts and not (reporting and sum(counts) == reporting * each):
             theirs = reporting * each if reporting else "none"
             message = f"the run reports {key} {sum(counts)}, and the model reported {theirs}"

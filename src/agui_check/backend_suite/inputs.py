@@ -92,7 +92,7 @@ async def newer_version(runner: ScenarioRunner) -> None:
     served = await runner.expect_run(
         turn, probe.NEWER_MINOR_MISHANDLED, f"a request of version {_NEWER}"
     )
-    if served and turn.transcript.version == _NEWER:
+    if served and turn.client.version == _NEWER:
         message = f"RUN_STARTED echoes the request's version {_NEWER} instead of declaring its own"
         runner.find(probe.NEWER_MINOR_MISHANDLED, message, turn.exchange, "echo")
 

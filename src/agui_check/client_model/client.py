@@ -60,6 +60,7 @@ class ClientModel:
         self._open: dict[tuple[Kind, str], Streamed] = {}
         # Text is joined only when it is read. These are keyed by the identity of their holder.
         self._unwritten: dict[int, tuple[Json, str, list[str]]] = {}
+        self._active: set[str] = set()  # calls whose end the client has not seen
         self._restarted: set[str] = set()  # calls whose next delta replaces their arguments
         self._called: dict[str, None] = {}
         self._answered: set[str] = set()
@@ -104,7 +105,7 @@ class ClientModel:
     def _start_run(self, event: Json) -> None:
         self.outcome = None
         self.version = event.get("protocolVersion") or None
-        for of_the_run in self._open, self._restarted, self._called, self._answered:
+        for of_the_run in self._open, self._active, self._restarted, self._called, self._answered:
             of_the_run.clear()
         for message in event.get("input", {}).get("messages", ()):
             if not self._messages.find(message["id"]):
@@ -157,11 +158,12 @@ class ClientModel:
         self._called[call_id] = None
         if call := self._messages.find_call(call_id):
             call["function"]["name"] = name
-            if ("call", call_id) not in self._open:
+            if call_id not in self._active:
                 self._restarted.add(call_id)
         else:
             call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": ""}}
             self._messages.add_call(self._holder_for(event), call)
+        self._active.add(call_id)
         self._begin(Streamed("call", call_id, name))
         _merge_metadata(call, event)
 
@@ -191,8 +193,10 @@ class ClientModel:
     def _end_call(self, event: Json) -> None:
         call_id = event["toolCallId"]
         self._open.pop(("call", call_id), None)
-        self._restarted.discard(call_id)
-        _merge_metadata(self._messages.find_call(call_id), event)
+        if call := self._messages.find_call(call_id):
+            self._active.discard(call_id)
+            self._restarted.discard(call_id)
+            _merge_metadata(call, event)
 
     def _take_result(self, event: Json) -> None:
         message_id, call_id = event["messageId"], event["toolCallId"]

@@ -5,28 +5,28 @@ from contextlib import suppress
 from typing import Any
 
 from agui_check.base.ids import new_id
+from agui_check.client_model.client import ClientModel, Json
 from agui_check.config.options import Options
 from agui_check.driver.requests import new_request
 from agui_check.exchange.exchange import Exchange
 from agui_check.net.endpoint import Endpoint, UnreachableError
 from agui_check.protocol.response import SSE_TYPE
-from agui_check.protocol.transcript import Json, Transcript
 
 
 class Turn:
     """One exchange, and what a client holds after it."""
 
-    def __init__(self, request: Json | None, exchange: Exchange, transcript: Transcript) -> None:
+    def __init__(self, request: Json | None, exchange: Exchange, client: ClientModel) -> None:
         self.request = request
         self.exchange = exchange
         self.report = exchange.report if exchange.succeeded else None
         self.body_format = exchange.checker.body_format
-        self.transcript = transcript
-        self.messages = transcript.messages
-        self.state = transcript.state
-        self.pending_calls = transcript.pending_calls
-        self.interrupts = transcript.interrupts
-        self.outcome = transcript.outcome
+        self.client = client
+        self.messages = client.messages
+        self.state = client.state
+        self.pending_calls = client.pending_calls
+        self.interrupts = client.interrupts
+        self.outcome = client.outcome
 
     @property
     def new_messages(self) -> list[Json]:
@@ -69,13 +69,14 @@ class Thread:
         sent = None if isinstance(request, bytes) else request
         body = request if isinstance(request, bytes) else _as_body(request)
         exchange = self._endpoint.prepare(body, options, accept)
-        transcript = Transcript(exchange.checker.runs)
+        client = ClientModel(sent)
+        exchange.checker.cursor.listeners.append(client.feed_frames)
         with suppress(UnreachableError):
             await self._endpoint.post(exchange, linger=linger, leave_after=leave_after)
-        turn = Turn(sent, exchange, transcript)
+        turn = Turn(sent, exchange, client)
         if turn.report and sent:
             self.last = turn
-            self._base |= {"messages": transcript.history(), "state": turn.state}
+            self._base |= {"messages": client.history(), "state": turn.state}
             self._base.pop("resume", None)
             if turn.state is None:
                 del self._base["state"]

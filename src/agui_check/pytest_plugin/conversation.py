@@ -9,12 +9,12 @@ from anyio.from_thread import BlockingPortal
 
 from agui_check.api import assert_conforms
 from agui_check.base.errors import CheckError
+from agui_check.client_model.client import Json
 from agui_check.config.options import Options
 from agui_check.driver.requests import user_message
 from agui_check.driver.thread import Thread, Turn, tool_answer
 from agui_check.net.endpoint import Endpoint
 from agui_check.protocol.request import parse_request
-from agui_check.protocol.transcript import Json
 
 __tracebackhide__ = True
 
