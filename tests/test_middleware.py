@@ -122,3 +122,9 @@ def test_logs_findings_without_credentials(caplog):
     assert (record.name, record.levelno) == ("agui_check", logging.ERROR)
     assert "AGUI102" in caplog.text
     assert "top-secret" not in caplog.text
+
+
+@pytest.mark.parametrize("sent", [{"prompt": "Hi"}, {"threadId": "t1", "messages": []}])
+def test_ids_that_are_missing_are_not_the_same_id(sent):
+    first, second = rules_seen(responding(in_run()), sent, sent)
+    assert second == first

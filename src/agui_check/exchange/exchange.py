@@ -90,7 +90,7 @@ class Exchange:
         self.secrets = secrets or Secrets()
         self._full_url = url
         self._options = options
-        self._threads = threads if self.request else None
+        self._threads = threads if self.request and "threadId" in self.request else None
         self._listener = listener or Listener()
         self._bytes_left = max_bytes
         self._recognizer: Recognizer | None = None

@@ -49,7 +49,7 @@ class Identity:
         self.editions[edition] = None
         self._context.findings.begin_run(edition, newer=newer)
         if newer:
-            message = f"the run declares version {quote(version)}, and is judged as {LATEST}"
+            message = f"the run declares version {quote(version)}, and is judged as {edition}"
             report(lifecycle.NEWER_VERSION, message, "/protocolVersion")
         elif version is not UNSET and not parsed:
             message = f"protocolVersion {quote(version)} is not of the form MAJOR.MINOR"

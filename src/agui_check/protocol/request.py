@@ -27,6 +27,7 @@ from agui_check.schema.messages import (
     ToolCall,
     ToolMessage,
 )
+from agui_check.schema.values import LOST_ID
 
 
 def parse_request(request: object) -> dict[str, Any]:
@@ -118,7 +119,7 @@ def _check_resume(request: RunAgentInput, previous: ThreadMemory) -> Iterator[Dr
 
 
 def _check_continuity(request: RunAgentInput, previous: ThreadMemory) -> Iterator[DraftFinding]:
-    if request.run_id in previous.run_ids:
+    if request.run_id != LOST_ID and request.run_id in previous.run_ids:
         text = f"the request's runId {quote(request.run_id)} was used before on this thread"
         yield DraftFinding(rules.ID_REUSED, text, "/runId")
     for position, message in enumerate(request.messages if previous.encrypted else ()):
