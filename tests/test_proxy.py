@@ -28,7 +28,7 @@ def test_the_official_client_cannot_tell_the_difference(node):
         direct = converse(url)
         assert converse(proxy.url) == direct
     assert len(direct["messages"]) == 6
-    assert (proxy.status, "saw 4 AG-UI exchanges" in proxy.out) == (0, True)
+    assert (proxy.status, "checked 4 of 4 AG-UI exchanges" in proxy.out) == (0, True)
 
 
 def test_events_and_findings_come_before_the_next_event_is_produced():

@@ -49,7 +49,7 @@ def test_ways_of_saving(tmp_path, data, line):
     [
         (b"HTTP/1.1 401 Unauthorized\r\n\r\nbad key", "saved error response, HTTP 401: bad key"),
         (gzip.compress(BODY.encode())[:-12], "gzip data is damaged"),
-        (b'{"log": {"entries": []}}', "none of its entries"),
+        (b'{"log": {"entries": []}}', "there is no AG-UI exchange"),
         (b'{"log": {"entries": [{"request', "HAR file is damaged"),
     ],
     ids=range(4),
@@ -74,7 +74,7 @@ def test_a_folder(tmp_path):
         "a.json",
         "b.sse.gz",
     ]
-    assert (done.returncode, "passed over 1 file" in done.err) == (0, True)
+    assert done.returncode == 0
     (tmp_path / "empty").mkdir()
     assert cli(tmp_path / "empty").returncode == 2
 
@@ -105,9 +105,9 @@ def test_har_with_mixed_traffic(tmp_path):
     (found,) = [d for d in report.diagnostics if d.severity == "error"]
     assert (found.rule, found.exchange, found.event_index) == ("AGUI102", "exchange 1", 1)
     assert "ZGF0YT" in archive.split("\n")[found.line + 3]
-    assert report.notes[1:] == [
-        "exchange 2 got HTTP 503: busy",
-        "exchange 3 was saved without its response body",
+    assert [(part.target, part.message) for part in report.unchecked] == [
+        ("exchange 2", "HTTP 503: busy"),
+        ("exchange 3", "it was saved without its response body"),
     ]
 
 

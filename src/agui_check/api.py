@@ -24,7 +24,7 @@ def check(source: Any, request: object = None, **settings: Any) -> Report:
         return run_blocking(acheck(source, request, **settings))
     options = configure(**settings)
     if isinstance(source, os.PathLike):
-        return check_file(os.fsdecode(source), request, options)
+        return check_file(os.fsdecode(source), request, options).require_verdict()
     if hasattr(source, "status_code"):
         return _check_response(source, request, options)
     checker = Checker(request, options=options)
@@ -58,7 +58,8 @@ def assert_conforms(source: Any, request: object = None, **settings: Any) -> Rep
     __tracebackhide__ = True
     report = source if isinstance(source, Report) else check(source, request, **settings)
     if not report.ok:
-        raise AssertionError(f"the stream does not conform to AG-UI\n\n{report}")
+        why = "could not check" if report.problem else "the stream does not conform to AG-UI"
+        raise AssertionError(f"{why}\n\n{report}")
     return report
 
 

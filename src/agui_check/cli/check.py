@@ -14,7 +14,7 @@ import click
 from agui_check import __version__
 from agui_check.base.errors import CheckError
 from agui_check.cli import params as shared
-from agui_check.cli.files import check_files, files_in
+from agui_check.cli.files import check_files
 from agui_check.cli.output import Output
 from agui_check.config.options import Options
 from agui_check.recordings.files import check_recording
@@ -61,9 +61,11 @@ def check(targets: tuple[str, ...], **params: Any) -> int:
     connection = call.connection
     if params["record"] and not any(map(_is_url, targets)):
         raise click.UsageError("--record needs a URL to record")
-    sources = [source for target in targets for source in _sources(target)]
+    passed_over: list[Failure] = []
+    sources = [source for target in targets for source in _sources(target, passed_over)]
     inputs = (0 if source == "-" else source for source in sources if isinstance(source, str))
     with Output(call, inputs, several=len(targets) > 1 or os.path.isdir(targets[0])) as output:
+        output.pass_over(passed_over)
         for are_files, group in groupby(sources, _is_file):
             if are_files:
                 jobs = params["jobs"] or call.project.jobs
@@ -80,11 +82,17 @@ def check(targets: tuple[str, ...], **params: Any) -> int:
     return output.close()
 
 
-def _sources(target: str) -> Sequence[str | Failure]:
+def _sources(target: str, passed_over: list[Failure]) -> Sequence[str | Failure]:
+    if target == "-" or not os.path.isdir(target):
+        return [target]
+    from agui_check.recordings.folders import recordings_in
+
     try:
-        return files_in(target) if target != "-" and os.path.isdir(target) else [target]
+        found, others = recordings_in(target)
     except CheckError as error:
         return [Failure(target, str(error))]
+    passed_over += others
+    return found
 
 
 def _is_file(source: str | Failure) -> bool:

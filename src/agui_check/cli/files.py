@@ -6,8 +6,6 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from agui_check.base.wording import plural
-from agui_check.cli.console import inform
 from agui_check.cli.progress import ProgressBar
 from agui_check.config.options import Options
 from agui_check.recordings.many_files import Lost, results_of
@@ -19,16 +17,6 @@ if TYPE_CHECKING:
 # Starting workers takes as long as checking this much, and each file counts for a little.
 _WORTH_WORKERS = 16 * 1024 * 1024
 _COST_OF_A_FILE = 64 * 1024
-
-
-def files_in(folder: str) -> list[str]:
-    from agui_check.recordings.folders import recordings_in
-
-    found, others = recordings_in(folder)
-    if others:
-        skipped = plural(len(others), "file")
-        inform(f"{folder}: passed over {skipped} with no sign of events, such as {others[0]}")
-    return found
 
 
 def check_files(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from agui_check.exchange.exchange import Exchange
 
 _PRINTED_FORMATS = "json", "sarif", "junit"
+_EXIT_CODES = {"passed": 0, "failed": 1, "not-checked": 2}
 
 
 def _render(format: str, outcome: Outcome) -> str:
@@ -74,16 +75,25 @@ class Output:
         if self._text and findings:
             emit(self._text.findings(target, findings))
 
-    def show_conclusion(self, report: Report, *, grouped: bool = False) -> None:
+    def show_conclusion(self, report: Report) -> None:
+        """Of one exchange among many."""
         if self._text:
-            emit(self._text.conclusion(report, grouped=grouped))
+            emit(self._text.conclusion(report))
 
     def add(self, report: Report, *, shown: bool = False, grouped: bool = False) -> None:
         """`shown` says that its findings were printed as they happened."""
         self._outcome.reports.append(report)
         if not shown:
             self.show_findings(report.target, report.diagnostics)
-        self.show_conclusion(report, grouped=grouped)
+        if self._text and self._outcome.several:
+            emit(self._text.conclusion(report))
+        elif self._text:
+            emit(self._text.details(report, grouped=grouped))
+        if report.problem:
+            complain(f"{report.target}: {report.problem}")
+
+    def pass_over(self, files: Iterable[Failure]) -> None:
+        self._outcome.passed_over += files
 
     def add_failure(self, target: str, error: CheckError | str) -> None:
         self._outcome.failures.append(Failure(printable(target), printable(str(error))))
@@ -94,28 +104,18 @@ class Output:
         if outcome.failures and not outcome.several:
             return 2
         if self._call.baseline_path:
-            outcome.notes = [*map(printable, self._settle_baseline(self._call.baseline_path))]
+            from agui_check.cli.baseline import settle
+
+            outcome.notes = [*map(printable, settle(self._call, self._call.baseline_path, outcome))]
         if self._text:
-            emit(self._text.footer(outcome.reports, outcome.notes))
+            emit(self._text.ending(outcome))
         else:
             emit(_render(self._printed[0], outcome), encoding="utf-8")
         for format, path in self._files.items():
             write_whole(path, _render(format, outcome))
         if self._call.params["github"]:
             self._tell_github()
-        return 2 if outcome.failures else int(not outcome.ok)
-
-    def _settle_baseline(self, path: str) -> list[str]:
-        from agui_check.report import baseline
-
-        entries, kinds = self._call.baseline, baseline.occurring(self._outcome.reports)
-        if self._outcome.failures:
-            return ["the baseline is not updated or reviewed, since a target was not checked"]
-        if not self._call.params["update_baseline"]:
-            return baseline.describe_use(entries, kinds)
-        write_whole(path, baseline.render(kinds, entries))
-        added, removed = kinds.keys() - entries.keys(), entries.keys() - kinds.keys()
-        return [f"updated the baseline {path}: {len(added)} added, {len(removed)} removed"]
+        return _EXIT_CODES[outcome.verdict]
 
     def _tell_github(self) -> None:
         from agui_check.report import github

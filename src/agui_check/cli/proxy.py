@@ -10,16 +10,16 @@ import click
 from agui_check.base.credentials import public_url
 from agui_check.base.errors import describe_error
 from agui_check.base.secrets import Secrets
-from agui_check.base.wording import plural
+from agui_check.base.untrusted import printable
 from agui_check.cli import params as shared
 from agui_check.cli.console import inform
 from agui_check.cli.output import Output
 from agui_check.config.options import Options
 from agui_check.exchange.exchange import Exchange
+from agui_check.exchange.totals import Totals
 from agui_check.monitor.middleware import CheckMiddleware
 from agui_check.monitor.proxy import ReverseProxy
 from agui_check.net.server import serve
-from agui_check.results.merging import Merger, labelled
 from agui_check.results.report import Finding
 
 
@@ -30,8 +30,8 @@ class _Session(CheckMiddleware):
         self, proxy: ReverseProxy, options: Options, secrets: Secrets, output: Output
     ) -> None:
         super().__init__(proxy, lambda _: None, options=options, max_bytes=sys.maxsize)
-        self.merger = Merger(options)
-        self.failures: list[str] = []
+        self.totals = Totals(options)
+        self.problem: str | None = None
         self.origin = f"{proxy.upstream.scheme}://{proxy.upstream.netloc.decode()}"
         self.secrets = secrets
         self.wants_bodies = output.wants_bodies
@@ -51,12 +51,14 @@ class _Session(CheckMiddleware):
         assert exchange.report
         exchange.report.target = exchange.name
         self._output.show_conclusion(exchange.report)
-        self.merger.add(labelled(exchange.report, exchange=exchange.name))
+        self.totals.add(exchange.name, exchange)
 
     def gave_up(self, exchange: Exchange | None, error: Exception) -> None:
         name = exchange.name if exchange else "an exchange"
-        self.failures.append(f"{name} was not checked: {describe_error(error)}")
-        inform(self.failures[-1])
+        cause = describe_error(error)
+        self.totals.add_unchecked(name, cause)
+        self.problem = printable(f"{name} was not checked: {cause}")
+        inform(self.problem)
 
 
 @click.command()
@@ -93,9 +95,8 @@ def proxy(url: str, port: int, **params: Any) -> int:
             inform(f"point the frontend at {address}/ instead of {name}; Ctrl-C ends")
             while not stop.wait(0.5):  # on Windows, a wait without an end would hide Ctrl-C
                 pass
-        notes = [
-            f"saw {plural(session.merger.exchanges, 'AG-UI exchange')}",
-            *session.failures[:20],
-        ]
-        output.add(session.merger.report(name, notes), shown=True, grouped=True)
-        return max(output.close(), 2 if session.failures else 0)
+        report = session.totals.report(name)
+        if session.problem:
+            report.withhold_verdict(session.problem)
+        output.add(report, shown=True, grouped=True)
+        return output.close()

@@ -34,6 +34,7 @@ class Options(Struct, frozen=True, kw_only=True):
     max_findings: Annotated[int, Meta(ge=0)] = 1000
     keepalive: Annotated[float, Meta(gt=0)] = 30.0
     baseline: frozenset[str] = frozenset()  # the kinds of finding that are accepted
+    exercised: frozenset[str] = frozenset()  # the scenarios that the baseline has seen exercised
     accept_all: bool = False  # accept every kind, in order to write a baseline
     views: bool = False  # gather what the visual report shows
 

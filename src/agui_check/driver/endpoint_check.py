@@ -40,4 +40,8 @@ async def check_once(
     accept = ACCEPT_PROTOBUF if protobuf else SSE_TYPE
     exchange = endpoint.prepare(body, options, accept)
     await endpoint.post(exchange)
-    return exchange.require_report()
+    report = exchange.require_report()
+    # With a request of the user's, an error path may be what is meant.
+    if request is None and report.ok and exchange.checker.runs.phase == "failed":
+        report.withhold_verdict(f"a plain greeting ended in RUN_ERROR: {report.run_errors[-1]}")
+    return report

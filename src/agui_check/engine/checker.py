@@ -254,6 +254,7 @@ class Checker:
             editions=list(self.runs.identity.editions),
             run_errors=self.runs.errors,
             accepted=self.findings.accepted(),
+            accepted_summary=self.findings.accepted_summary(),
             views=[self._recorder.finish()] if self._recorder else [],
         )
 

@@ -124,16 +124,17 @@ class Exchange:
 
     def describe_refusal(self) -> str:
         if not self.status:
-            return self.secrets.show(f"no response ({self.problem})")
+            return self.secrets.show(
+                f"no response ({self.problem})" if self.problem else "no response"
+            )
         start = " ".join(self.body[:ERROR_BODY_BYTES].decode(errors="replace").split())
         shown = self.secrets.show(clip(start, 300))
         return f"HTTP {self.status}" + (f": {shown}" if start else " with an empty body")
 
     def require_report(self) -> Report:
         """The report of an exchange that has ended, unless it was refused."""
-        if not (self.succeeded and self.report):
-            raise CheckError(self.describe_refusal())
-        return self.report
+        assert self.report
+        return self.report.require_verdict()
 
     def respond(
         self, status: int, headers: Headers, *, decoded: bool = False, first_line: int | None = None
@@ -174,9 +175,12 @@ class Exchange:
         checker = self.checker
         is_judged = self.succeeded and (ending or whole)
         self.report = checker.finish(ending, at) if is_judged else checker.abandon()
-        if not is_judged:
-            why = "the client left" if self.succeeded else f"the response is HTTP {self.status}"
-            self.report.notes.append(why)
+        if not self.succeeded:
+            self.report.withhold_verdict(self.describe_refusal())
+        elif not is_judged:
+            self.report.notes.append("the client left")
+            if not self.report.event_count:
+                self.report.withhold_verdict("the client left before any event")
         # After a run whose end was not seen, nothing is known about the open interrupts.
         if self._threads and checker.runs.is_over:
             self._threads.end(self.thread, self, checker.memory())

@@ -14,11 +14,11 @@ from agui_check.base.untrusted import printable
 from agui_check.config.options import Options
 from agui_check.exchange.exchange import Exchange
 from agui_check.exchange.threads import Threads
+from agui_check.exchange.totals import Totals
 from agui_check.protocol.response import Ending
 from agui_check.recordings import har
 from agui_check.recordings.chunks import Chunks, read_whole
 from agui_check.recordings.saved_exchange import SavedExchange
-from agui_check.results.merging import Merger, labelled, report_of
 from agui_check.results.report import Report
 
 # Inside a JSON string its quotes would be escaped, so this finds each entry's own.
@@ -36,44 +36,10 @@ def exchanges_in(chunks: Chunks, options: Options) -> Iterator[tuple[SavedExchan
 
 
 def check_har(chunks: Chunks, name: str, options: Options) -> Report:
-    merger = Merger(options)
-    notes: list[str] = []
-    number = checked = 0
+    totals = Totals(options)
     for number, (saved, exchange) in enumerate(exchanges_in(chunks, options), 1):
-        label = f"exchange {number}"
-        problem = _why_unchecked(saved, exchange)
-        checked += problem is None
-        if problem and not saved.probe:
-            notes.append(f"{label} {problem}")
-        scenario = saved.probe and printable(saved.probe.scenario)
-        for report in reports_of(exchange, options):
-            merger.add(
-                labelled(
-                    report, exchange=label, scenario=scenario, line=saved.line, related_line=None
-                )
-            )
-    if not checked:
-        reason = notes[0] if notes else "none of its entries is an AG-UI exchange"
-        raise CheckError(f"the HAR file has nothing to check: {reason}")
-    return merger.report(
-        printable(name), [f"checked {checked} of its {number} AG-UI exchanges", *notes[:20]]
-    )
-
-
-def reports_of(exchange: Exchange, options: Options) -> Iterator[Report]:
-    probe = exchange.probe
-    if exchange.report and (not probe or probe.judged):
-        yield exchange.report
-    for finding in probe.findings if probe else ():
-        yield report_of(finding, options)
-
-
-def _why_unchecked(saved: SavedExchange, exchange: Exchange) -> str | None:
-    if not exchange.status:
-        return "got no response"
-    if not exchange.succeeded:
-        return f"got {exchange.describe_refusal()}"
-    return "was saved without its response body" if saved.body is None else None
+        totals.add(f"exchange {number}", exchange, line=saved.line, related_line=None)
+    return totals.report(printable(name))
 
 
 def _entries(data: bytearray) -> Iterator[tuple[har.Entry, int | None]]:

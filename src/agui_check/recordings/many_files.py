@@ -34,8 +34,10 @@ def check_many(
     """One result for each path, in order. A file that cannot be checked gives a `Failure`."""
     if isinstance(paths, str):
         raise TypeError("check_many takes a list of paths, not one")
+    names = [os.fspath(path) for path in paths]
     return [
-        *results_of([os.fspath(path) for path in paths], request, configure(**settings), executor)
+        Failure(each.target, each.problem) if isinstance(each, Report) and each.problem else each
+        for each in results_of(names, request, configure(**settings), executor)
     ]
 
 

@@ -47,6 +47,8 @@ class SavedExchange(Struct, kw_only=True):
         exchange.respond(self.status, self.response_headers, decoded=True)
         exchange.feed(self.body or b"")
         exchange.end(None if self.body is None else self.ending)
+        if self.body is None and exchange.succeeded and exchange.report:
+            exchange.report.withhold_verdict("it was saved without its response body")
         return exchange
 
 

@@ -18,8 +18,11 @@ _MOST_TARGETS = 50
 def annotations(outcome: Outcome) -> str:
     """GitHub shows only a few of each level, so each rule gets its first few."""
     lines = [
-        _command("error", f"{f.target}: {f.message}", title="agui-check") for f in outcome.failures
+        _command("error", f"{f.target}: {f.message}", title="agui-check") for f in outcome.problems
     ]
+    if unchecked := outcome.unchecked:
+        named = "\n".join(f"{part.target}: {part.message}" for part in unchecked[:_MOST_TARGETS])
+        lines.append(_command("notice", named, title=f"agui-check: {len(unchecked):,} not checked"))
     for report in outcome.reports:
         shown: Counter[tuple[str, str]] = Counter()
         for found in sorted(report.diagnostics, key=lambda found: LEVELS.index(found.severity)):
@@ -54,11 +57,10 @@ def _literal(text: str) -> str:
 
 
 def summary(outcome: Outcome) -> str:
-    lines = [f"## agui-check {'passed' if outcome.ok else 'failed'}: {tally(outcome.summary)}", ""]
-    lines += (
-        f"- Not checked: {_literal(f.target)}, {_literal(f.message)}"
-        for f in outcome.failures[:_MOST_TARGETS]
-    )
+    lines = [f"## agui-check {outcome.verdict.replace('-', ' ')}: {tally(outcome.summary)}", ""]
+    if unchecked := [*outcome.problems, *outcome.unchecked]:
+        lines += [f"{len(unchecked):,} not checked:", ""]
+    lines += (f"- {_literal(f.target)}, {_literal(f.message)}" for f in unchecked[:_MOST_TARGETS])
     lines += (f"- {_literal(note)}" for note in outcome.notes[:_MOST_TARGETS])
     reports = sorted(outcome.reports, key=lambda report: report.ok)
     for report in reports[:_MOST_TARGETS]:

@@ -17,9 +17,11 @@ def render(outcome: Outcome) -> str:
         {
             "tool": TOOL,
             "ok": outcome.ok,
+            "verdict": outcome.verdict,
             "summary": outcome.summary,
             "reports": [_one_target(report, []) for report in outcome.reports],
-            "failures": outcome.failures,
+            "failures": outcome.problems,
+            "notChecked": outcome.unchecked,
             "notes": outcome.notes,
         }
     )
@@ -34,6 +36,7 @@ def _one_target(report: Report, notes: list[str]) -> dict[str, Any]:
         "tool": TOOL,
         "target": report.target,
         "ok": report.ok,
+        "verdict": report.verdict,
         "eventCount": report.event_count,
         "editions": report.editions,
         "summary": report.summary,
@@ -45,8 +48,11 @@ def _one_target(report: Report, notes: list[str]) -> dict[str, Any]:
         "skipped": report.skipped,
         "notes": report.remarks + notes,
         "accepted": report.accepted,
+        "notChecked": report.unchecked,
         "internalErrors": [],
     }
+    if report.problem:
+        document["problem"] = report.problem
     if report.scenarios is not None:
         document["scenarios"] = report.scenarios
     return document

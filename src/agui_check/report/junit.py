@@ -15,11 +15,17 @@ def render(outcome: Outcome) -> str:
     for report in outcome.reports:
         suite = SubElement(root, "testsuite", name=report.target)
         (_add_scenarios if report.scenarios else _add_findings)(suite, report)
+        if report.problem:
+            SubElement(_case(suite, "conformance"), "error", message=report.problem)
         if notes := [*report.remarks, *outcome.notes]:
             SubElement(suite, "system-out").text = "\n".join(notes)
     for failure in outcome.failures:
         suite = SubElement(root, "testsuite", name=failure.target)
         SubElement(_case(suite, "conformance"), "error", message=failure.message)
+    if outcome.unchecked:
+        suite = SubElement(root, "testsuite", name="not checked")
+        for part in outcome.unchecked:
+            SubElement(_case(suite, part.target), "skipped", message=part.message)
     for element in root, *root:
         for attribute, tag in _COUNTED.items():
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
@@ -36,15 +42,16 @@ def _details(report: Report, findings: Iterable[Finding]) -> str:
 
 
 def _add_findings(suite: Element, report: Report) -> None:
-    warnings_fail = not report.ok and not report.summary.errors
+    # The most severe findings are the ones that fail, if any do.
+    failing = report.summary.worst if report.verdict == "failed" else None
     for found in report.diagnostics:
         case = _case(suite, f"{found.rule} ({position(found)})")
-        if found.severity == "error" or (found.severity == "warning" and warnings_fail):
+        if found.severity == failing:
             result = SubElement(case, "failure", message=found.message, type=found.rule)
         else:
             result = SubElement(case, "skipped", message=f"{found.severity}: {found.message}")
         result.text = _details(report, [found])
-    if suite.find("testcase/failure") is None:
+    if suite.find("testcase/failure") is None and not report.problem:
         case = _case(suite, "conformance")
         if not report.ok:
             SubElement(case, "failure", message="the findings that fail are past --max-findings")
@@ -55,9 +62,9 @@ def _add_scenarios(suite: Element, report: Report) -> None:
         case = _case(suite, scenario.name)
         details = _details(report, (d for d in report.diagnostics if d.scenario == scenario.name))
         if scenario.status == "failed":
-            SubElement(
-                case, "failure", message=scenario.reason or ""
-            ).text = f"{details}{scenario.curl}"
+            SubElement(case, "failure", message=scenario.reason or "").text = details + (
+                scenario.curl or ""
+            )
         elif scenario.status == "not-exercised":
             SubElement(case, "skipped", message=scenario.reason or "")
         elif details:

@@ -24,7 +24,11 @@ def render(outcome: Outcome) -> str:
     notifications = [
         *(
             {"level": "error", "message": _message(f"{f.target}: {f.message}")}
-            for f in outcome.failures
+            for f in outcome.problems
+        ),
+        *(
+            {"level": "warning", "message": _message(f"not checked: {f.target}: {f.message}")}
+            for f in outcome.unchecked
         ),
         *({"level": "note", "message": _message(note)} for note in (*notes, *outcome.notes)),
     ]
@@ -32,7 +36,7 @@ def render(outcome: Outcome) -> str:
         "tool": {"driver": {**TOOL, "rules": [_rule(RULES[rule_id]) for rule_id in used]}},
         "invocations": [
             {
-                "executionSuccessful": not outcome.failures,
+                "executionSuccessful": not outcome.problems,
                 "toolExecutionNotifications": notifications,
             }
         ],

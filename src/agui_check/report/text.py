@@ -1,17 +1,27 @@
 """The report that a person reads."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import groupby
 
 from agui_check.base.untrusted import clip
 from agui_check.base.wording import plural
 from agui_check.report.words import position, tally
-from agui_check.results.report import END_OF_STREAM, Finding, Report, Scenario, Skipped, Summary
+from agui_check.results.report import (
+    END_OF_STREAM,
+    Failure,
+    Finding,
+    Outcome,
+    Report,
+    Scenario,
+    Skipped,
+    Verdict,
+)
 from agui_check.rules import RULES
 
 SHOWN_OF_A_RULE = 3
 
+_MOST_NAMED = 20
 _LABELLED_WIDTH = 76
 _STYLES = {
     "error": "1;31",
@@ -19,6 +29,9 @@ _STYLES = {
     "info": "1;36",
     "passed": "1;32",
     "failed": "1;31",
+    "not-checked": "1;31",
+    "warned": "1;33",
+    "accepted": "1;36",
     "not-exercised": "2",
     "strong": "1",
     "frame": "34",
@@ -43,31 +56,45 @@ class TextRenderer:
                 blocks.append(self._finding(target, finding))
         return "".join(blocks)
 
-    def conclusion(self, report: Report, *, grouped: bool = False) -> str:
-        """What follows a target's findings."""
+    def details(self, report: Report, *, grouped: bool = False) -> str:
+        """What follows a target's findings: the counts of those not shown, and its scenarios."""
         lines = [*(self._grouped(report) if self._group or grouped else self._remainders(report))]
         self._shown.clear()
         if lines:
             lines.append("")
         if report.scenarios:
             lines += [*self._scenarios(report.scenarios), ""]
-        status = "passed" if report.ok else "failed"
-        judged = f", judged as {' and '.join(report.editions)}" if report.editions else ""
-        lines.append(
-            f"{self.paint(status, status.upper())} {report.target}: {tally(report.summary)} "
-            f"in {plural(report.event_count, 'event')}{judged}"
-        )
-        lines += (f"  a run ended in RUN_ERROR: {message}" for message in report.run_errors)
-        lines += (f"  note: {note}" for note in report.notes)
-        return "".join(line + "\n" for line in lines)
+        return _text(lines)
 
-    def footer(self, reports: Sequence[Report], notes: Iterable[str] = ()) -> str:
-        lines = []
-        if len(reports) > 1:
-            failed = sum(not report.ok for report in reports)
-            total = tally(Summary.combined(report.summary for report in reports))
-            lines.append(f"\n{plural(len(reports), 'target')}, {failed:,} failed: {total}")
-        lines += (f"  note: {note}" for note in notes)
+    def conclusion(self, report: Report) -> str:
+        """For one target among several."""
+        return self.details(report) + _text([self._verdict_of(report), *_remarks(report)])
+
+    def ending(self, outcome: Outcome) -> str:
+        """What was and was not checked, and on the last line the verdict."""
+        if not outcome.several:
+            (report,) = outcome.reports
+            return _text([*_remarks(report), *self._footer(outcome), self._verdict_of(report)])
+        failed = sum(report.verdict == "failed" for report in outcome.reports)
+        counts = (
+            f"{plural(len(outcome.reports) + len(outcome.failures), 'target')}, {failed:,} failed"
+        )
+        if outcome.problems:
+            counts += f", {len(outcome.problems):,} not checked"
+        verdict = f"{self._label(outcome.verdict)} {counts}: {tally(outcome.summary)}"
+        return _text(["", *_unchecked(outcome.failures), *self._footer(outcome), verdict])
+
+    def _label(self, verdict: Verdict) -> str:
+        return self.paint(verdict, verdict.upper().replace("-", " "))
+
+    def _verdict_of(self, report: Report) -> str:
+        judged = f", judged as {' and '.join(report.editions)}" if report.editions else ""
+        totals = f"{tally(report.summary)} in {plural(report.event_count, 'event')}{judged}"
+        return f"{self._label(report.verdict)} {report.target}: {report.problem or totals}"
+
+    def _footer(self, outcome: Outcome) -> list[str]:
+        reports = outcome.reports
+        lines = [*(f"  note: {note}" for note in outcome.notes), *_unchecked(outcome.passed_over)]
         exercised = {f for r in reports for f, use in r.features.items() if use == "exercised"}
         if exercised:
             lines.append(
@@ -77,7 +104,7 @@ class TextRenderer:
         if skipped:
             heading = "  not evaluated" + (" in some targets:" if len(reports) > 1 else ":")
             lines += (self.paint("quiet", line) for line in (heading, *skipped))
-        return "".join(line + "\n" for line in lines)
+        return lines
 
     def paint(self, style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._color else text
@@ -145,7 +172,25 @@ class TextRenderer:
 def render(report: Report) -> str:
     renderer = TextRenderer()
     findings = renderer.findings(report.target, report.diagnostics)
-    return findings + renderer.conclusion(report) + renderer.footer([report])
+    return findings + renderer.details(report) + renderer.ending(Outcome([report], [], False))
+
+
+def _text(lines: Iterable[str]) -> str:
+    return "".join(line + "\n" for line in lines)
+
+
+def _remarks(report: Report) -> Iterable[str]:
+    yield from (f"  a run ended in RUN_ERROR: {message}" for message in report.run_errors)
+    yield from (f"  note: {note}" for note in report.notes)
+    yield from _unchecked(report.unchecked)
+
+
+def _unchecked(parts: list[Failure]) -> Iterable[str]:
+    if parts:
+        yield f"  {len(parts):,} not checked:"
+    yield from (f"    {part.target}: {part.message}" for part in parts[:_MOST_NAMED])
+    if rest := len(parts[_MOST_NAMED:]):
+        yield f"    and {rest:,} more, which --json names"
 
 
 def _quoted_events(finding: Finding) -> list[tuple[str, str, str]]:

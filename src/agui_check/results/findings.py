@@ -38,7 +38,7 @@ class Findings:
         self._options = options
         self._cursor = cursor
         self._tallies: defaultdict[tuple[str, Severity], _Tally] = defaultdict(_Tally)
-        self._accepted: defaultdict[str, _Tally] = defaultdict(_Tally)
+        self._accepted: defaultdict[tuple[str, Severity], _Tally] = defaultdict(_Tally)
         self._kept_by_rule: Counter[str] = Counter()
         self._only_counted: dict[DraftFinding, _Tally] = {}
         self._reported_once: set[Rule] = set()
@@ -92,7 +92,7 @@ class Findings:
             event_type = event_type or (None if at else self._cursor.event_type())
             kind = self._kind(rule, event_type, pointer, cause)
         if options.accept_all or kind in options.baseline:
-            tally, keep = self._accepted[kind], False
+            tally, keep = self._accepted[kind, level], False
         else:
             tally = self._tallies[rule.id, level]
             self._abort_reported |= rule is CLIENT_ABORTS
@@ -161,7 +161,14 @@ class Findings:
         return {rule_id: Summary.combined(found) for rule_id, found in parts.items()}
 
     def accepted(self) -> dict[str, int]:
-        return {kind: tally.count for kind, tally in self._accepted.items()}
+        kinds: dict[str, int] = {}
+        for (kind, _), tally in self._accepted.items():
+            kinds[kind] = kinds.get(kind, 0) + tally.count
+        return kinds
+
+    def accepted_summary(self) -> Summary:
+        tallies = self._accepted.items()
+        return Summary.combined([Summary.of(level, tally.count) for (_, level), tally in tallies])
 
     def _use_excuse(self, rule: Rule) -> bool:
         excuse = next((rules for rules in self._excuses if rule in rules), None)

@@ -12,6 +12,7 @@ from agui_check.results.cursor import Cursor
 from agui_check.results.findings import NOWHERE, Findings
 from agui_check.results.report import (
     MOST_RUN_ERRORS,
+    Failure,
     Finding,
     Report,
     ScenarioFinding,
@@ -28,7 +29,8 @@ class Merger:
     """It holds no more than the merged report does, however many reports it is given."""
 
     def __init__(self, options: Options) -> None:
-        self.exchanges = 0
+        self.unchecked: list[Failure] = []
+        self._accepted_summary = Summary()
         self._options = options
         self._event_count = 0
         self._findings: list[Finding] = []
@@ -43,7 +45,6 @@ class Merger:
         self._run_errors: list[str] = []
 
     def add(self, report: Report) -> None:
-        self.exchanges += 1
         self._event_count += report.event_count
         for finding in report.diagnostics:
             if not 0 < self._options.max_findings <= self._listed[finding.rule]:
@@ -52,6 +53,7 @@ class Merger:
         for rule_id, counts in report.counts.items():
             self._counts[rule_id] = Summary.combined([self._counts[rule_id], counts])
         self._accepted.update(report.accepted)
+        self._accepted_summary = Summary.combined([self._accepted_summary, report.accepted_summary])
         skipped = {entry.rule for entry in report.skipped}
         so_far = report.skipped if self._skipped is None else self._skipped
         self._skipped = [entry for entry in so_far if entry.rule in skipped]
@@ -75,6 +77,8 @@ class Merger:
             editions=[*in_order(self._editions)],
             run_errors=self._run_errors,
             accepted=dict(self._accepted),
+            accepted_summary=self._accepted_summary,
+            unchecked=[*self.unchecked],
             notes=[*notes],
             views=[*self._views],
             views_left_out=self._views_left_out,
@@ -108,4 +112,5 @@ def report_of(finding: ScenarioFinding, options: Options) -> Report:
         editions=[],
         run_errors=[],
         accepted=findings.accepted(),
+        accepted_summary=findings.accepted_summary(),
     )

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from agui_check.base.errors import CheckError
 from agui_check.config.options import Options
 from agui_check.results.view import View
 from agui_check.rules.editions import Edition
@@ -12,6 +13,8 @@ from agui_check.rules.rule import Severity
 
 END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10
+
+Verdict = Literal["passed", "failed", "not-checked"]
 
 
 class Finding(Struct, kw_only=True, rename="camel", omit_defaults=True):
@@ -76,7 +79,7 @@ class Scenario(Struct, omit_defaults=True):
     """How one scenario of a probe ended."""
 
     name: str
-    status: Literal["passed", "failed", "not-exercised"]
+    status: Literal["passed", "warned", "failed", "accepted", "not-exercised"]
     reason: str | None = None
     request: str | None = None  # the body of the request that showed the failure
     curl: str | None = None
@@ -92,7 +95,7 @@ class ScenarioFinding(Struct):
 
 
 class Failure(Struct):
-    """A target that could not be checked."""
+    """A target, a file or an exchange that was not checked, and why."""
 
     target: str
     message: str
@@ -112,12 +115,19 @@ class Report(Struct, kw_only=True):
     path: str | None = None  # the file that the findings' lines are in
     scenarios: list[Scenario] | None = None
     notes: list[str] = []
+    problem: str | None = None  # why what was asked for was not checked; it is then not `ok`
+    unchecked: list[Failure] = []  # its exchanges that say nothing about the backend
+    accepted_summary: Summary = field(default_factory=Summary)
     views: list[View] = []  # for the visual report, if it was asked for
     views_left_out: int = 0
 
     @property
     def summary(self) -> Summary:
         return Summary.combined(self.counts.values())
+
+    @property
+    def verdict(self) -> Verdict:
+        return "not-checked" if self.problem else "passed" if self.ok else "failed"
 
     @property
     def omitted(self) -> int:
@@ -129,6 +139,14 @@ class Report(Struct, kw_only=True):
         """The notes, and what a machine format has to say about findings that it leaves out."""
         cut = f"{self.omitted:,} more findings are counted but not listed; see --max-findings"
         return [*self.notes, cut] if self.omitted else self.notes
+
+    def withhold_verdict(self, problem: str) -> None:
+        self.problem, self.ok = problem, False
+
+    def require_verdict(self) -> "Report":
+        if self.problem:
+            raise CheckError(self.problem)
+        return self
 
     def __str__(self) -> str:
         from agui_check.report.text import render
@@ -143,10 +161,33 @@ class Outcome(Struct):
     failures: list[Failure]
     several: bool  # more than one target was named, or a folder
     notes: list[str] = []
+    passed_over: list[Failure] = []  # what a folder holds beside recordings
+
+    @property
+    def problems(self) -> list[Failure]:
+        """The targets that have no verdict, with a report or without."""
+        withheld = (Failure(r.target, r.problem) for r in self.reports if r.problem)
+        return [*self.failures, *withheld]
+
+    @property
+    def unchecked(self) -> list[Failure]:
+        """What was left out of targets, which may have a verdict all the same."""
+        exchanges = (
+            Failure(f"{report.target}, {part.target}", part.message)
+            for report in self.reports
+            for part in report.unchecked
+        )
+        return [*self.passed_over, *exchanges]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.problems:
+            return "not-checked"
+        return "passed" if all(report.ok for report in self.reports) else "failed"
 
     @property
     def ok(self) -> bool:
-        return not self.failures and all(report.ok for report in self.reports)
+        return self.verdict == "passed"
 
     @property
     def summary(self) -> Summary:

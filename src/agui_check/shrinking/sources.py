@@ -8,10 +8,11 @@ from agui_check.base.secrets import Secrets
 from agui_check.config.options import Options
 from agui_check.exchange.exchange import Exchange, given_request
 from agui_check.exchange.threads import ThreadKey, Threads
+from agui_check.exchange.totals import reports_of
 from agui_check.recordings.chunks import open_chunks, read_whole
 from agui_check.recordings.curl import STATUS_LINE, read_head
 from agui_check.recordings.files import HAR_START, suffix_of
-from agui_check.recordings.har_reader import exchanges_in, reports_of
+from agui_check.recordings.har_reader import exchanges_in
 from agui_check.recordings.saved_exchange import SavedExchange
 from agui_check.shrinking.reproduction import Reproduction, StreamReproduction
 from agui_check.shrinking.thread_reproduction import ThreadReproduction
