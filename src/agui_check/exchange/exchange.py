@@ -50,6 +50,9 @@ class Listener:
     def ended(self, exchange: "Exchange") -> None:
         pass
 
+    def amended(self, exchange: "Exchange") -> None:
+        """A probe has changed its notes on an exchange that had ended."""
+
 
 class Exchange:
     """Call `respond`, then `feed` with each piece of the body, then `end`.
