@@ -28,6 +28,7 @@ SWITCHES = {
     "AGUI807": {"second-turn", *TOOL_TURNS},
     "AGUI808": {"unknown-resume"},
     "AGUI809": {"plain"},
+    "AGUI811": {"model-context"},
     "AGUI821": {"model-http-500", "model-drop-in-text", "model-drop-in-arguments"},
     "AGUI822": {
         "concurrent",
@@ -60,7 +61,7 @@ def test_the_reference_backend_passes_everything(model):
 
 
 def test_every_probe_rule_has_a_switch():
-    assert set(SWITCHES) == {rule.id for rule in RULES.values() if rule.layer == "probe"}
+    assert {*SWITCHES, "AGUI810"} == {rule.id for rule in RULES.values() if rule.layer == "probe"}
 
 
 @pytest.mark.parametrize("rule_id", SWITCHES)
@@ -68,8 +69,10 @@ def test_each_rule_fires_on_its_switch_and_only_there(model, rule_id):
     report = probe(create_app([rule_id], model.url), model=model)
     found = {(d.rule, d.scenario) for d in report.diagnostics if d.category == "probe"}
     assert found == {(rule_id, scenario) for scenario in SWITCHES[rule_id]}
-    failed = {name for name, status in statuses(report).items() if status == "failed"}
-    assert failed == (set() if RULES[rule_id].level("1.0") == "info" else SWITCHES[rule_id])
+    status = {"error": "failed", "warning": "warned"}.get(RULES[rule_id].level("1.0"))
+    not_passed = {name: s for name, s in statuses(report).items() if s in ("failed", "warned")}
+    assert not_passed == (dict.fromkeys(SWITCHES[rule_id], status) if status else {})
+    assert report.ok == (status != "failed")
 
 
 def test_scenarios_that_cannot_be_exercised_say_why(model):
@@ -83,7 +86,7 @@ def test_scenarios_that_cannot_be_exercised_say_why(model):
         reasons, ["no frontend tool", "no interrupt", "never called"], strict=True
     ):
         assert expected in reason
-    assert model.url in report.notes[-1]
+    assert model.url in report.problem
 
 
 def model_is_down(reply):
@@ -120,8 +123,8 @@ def test_a_backend_that_breaks_down_midway_is_not_blamed():
         lambda reply: (greet if len(reply.server.seen) < 3 else model_is_down)(reply)
     ) as server:
         report = probe(server.url)
-    assert report.ok
-    assert (len(server.seen), "stopped early" in report.notes[-1]) == (5, True)
+    assert (report.verdict, report.summary.errors) == ("not-checked", 0)
+    assert (len(server.seen), "stopped working" in report.problem) == (5, True)
 
 
 @pytest.mark.parametrize("approve", [False, True])
@@ -218,7 +221,7 @@ def refuse_with(status):
         ("second-turn", lambda reply: b"assistant" in reply.body, refuse_with(409), "failed"),
         (
             "malformed-json",
-            lambda reply: len(reply.server.seen) == 2,
+            lambda reply: not reply.body.endswith(b"}"),
             refuse_with(429),
             "not-exercised",
         ),

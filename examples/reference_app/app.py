@@ -34,6 +34,7 @@ REFUSALS = {
         not entry["interruptId"].startswith("approval-") for entry in request.get("resume", ())
     ),
     "AGUI809": lambda request: "protocolVersion" in request,
+    "AGUI811": lambda request: bool(request.get("context")),
 }
 
 

@@ -2,6 +2,9 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from unicodedata import normalize
 
 from agui_check.backend_suite.runner import ScenarioRunner
 from agui_check.base.jsontext import loads
@@ -9,18 +12,25 @@ from agui_check.base.untrusted import clip, quote
 from agui_check.client_model.client import Kind
 from agui_check.driver.thread import Turn
 from agui_check.rules import probe
+from agui_check.rules.rule import Severity
 from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
+
+_MOSTLY_THE_SAME = 0.5
 
 CallText = tuple[str, str]  # a tool's name and its arguments
 
 
-def check_words(runner: ScenarioRunner, turn: Turn, replies: list[Reply]) -> None:
-    """`replies` has one entry for each time that the backend called the model."""
-    _compare_words(runner, turn, "text", "assistant", [reply.text for reply in replies])
+def check_words(
+    runner: ScenarioRunner, turn: Turn, replies: list[Reply], beside: Sequence[Reply] = ()
+) -> None:
+    """`replies` has one entry for each time that the backend called the model.
+
+    `beside` is what the model said to other threads meanwhile.
+    """
+    words = "".join(reply.text + reply.reasoning for reply in (*replies, *beside))
+    _compare_words(runner, turn, "text", [reply.text for reply in replies], words)
     if shows_reasoning(turn):
-        _compare_words(
-            runner, turn, "reasoning", "reasoning", [reply.reasoning for reply in replies]
-        )
+        _compare_words(runner, turn, "reasoning", [reply.reasoning for reply in replies], words)
 
 
 def shows_reasoning(turn: Turn) -> bool:
@@ -32,13 +42,14 @@ def _streamed(turn: Turn, kind: Kind) -> str:
 
 
 def _compare_words(
-    runner: ScenarioRunner, turn: Turn, kind: Kind, role: str, said: list[str]
+    runner: ScenarioRunner, turn: Turn, kind: Kind, said: list[str], words: str
 ) -> None:
     # A backend that asks several times may show all of the answers, or some from either end.
     runs = (
         said[start:end] for start in range(len(said)) for end in range(start + 1, len(said) + 1)
     )
     acceptable = {"".join(run).strip() for run in runs}
+    role = "assistant" if kind == "text" else kind
     streamed, held = _streamed(turn, kind).strip(), turn.said_as(role).strip()
     # A snapshot may repair what was streamed, or spoil it, and the user sees both.
     for got, verb in (streamed or held, "gets"), (held, "ends up with"):
@@ -53,8 +64,23 @@ def _compare_words(
             )
             contrast = f"said {quote(expected, 80)}, and the UI {verb} {quote(got, 160)}"
             message = f"{kind} is {how}: the model {contrast}"
-            runner.find(probe.TEXT_DIFFERS, message, turn.exchange, f"{kind} {how}")
+            severity: Severity | None = "warning" if may_be_meant(expected, got, words) else None
+            runner.find(probe.TEXT_DIFFERS, message, turn.exchange, f"{kind} {how}", severity)
             return
+
+
+def may_be_meant(expected: str, got: str, words: str) -> bool:
+    """Whether a guardrail could have made `got`: withheld, reworded whole, or added to.
+
+    What is doubled, cut or mixed up is made of the model's own `words` instead.
+    """
+    expected, got, words = (normalize("NFC", text) for text in (expected, got, words))
+    if got in ("", expected):
+        return True
+    if set(got) <= set(words + " \n\ufffd") or (expected and got.count(expected) > 1):
+        return False
+    is_mangled = SequenceMatcher(None, expected, got).ratio() > _MOSTLY_THE_SAME
+    return expected in got or got.casefold() == expected.casefold() or not is_mangled
 
 
 def check_calls(runner: ScenarioRunner, turn: Turn, reply: Reply) -> None:

@@ -1,8 +1,15 @@
 """Scenarios of one request: what a backend has to accept, and what it has to refuse."""
 
 import json
+from typing import Any
 
-from agui_check.backend_suite.runner import NotExercisedError, Plan, ScenarioRunner, failure_of
+from agui_check.backend_suite.runner import (
+    UNAVAILABLE,
+    NotExercisedError,
+    Plan,
+    ScenarioRunner,
+    failure_of,
+)
 from agui_check.base.errors import CheckError
 from agui_check.base.ids import new_id
 from agui_check.driver.requests import user_message
@@ -47,6 +54,7 @@ async def plain(runner: ScenarioRunner) -> None:
             )
         setting.halted = "the plain run failed"
     assert report
+    setting.plain_seconds = turn.exchange.seconds
     setting.edition = in_order([OLDEST, *report.editions])[-1]
 
 
@@ -72,7 +80,7 @@ async def minimal_input(runner: ScenarioRunner) -> None:
     thread = runner.thread()
     full = runner.opening(thread)
     turn = await runner.send(thread, {key: full[key] for key in ("threadId", "runId", "messages")})
-    empty: dict[str, object] = {"state": {}, "tools": [], "context": [], "forwardedProps": {}}
+    empty: dict[str, Any] = {"state": {}, "tools": [], "context": [], "forwardedProps": {}}
     control = empty if any(full.get(key) for key in empty) else {}
     what = "a request with only threadId, runId and messages"
     await runner.expect_run(turn, probe.MINIMAL_REFUSED, what, **control)
@@ -110,9 +118,8 @@ async def malformed_field(runner: ScenarioRunner) -> None:
 async def _expect_refusal(runner: ScenarioRunner, body: str, what: str) -> None:
     # Whatever such a stream holds follows from its having been started at all.
     turn = await runner.send(runner.thread(), body.encode(), judged=False)
-    runner.require_available(turn)
-    if not turn.exchange.status:
-        runner.require_run(turn)
+    if turn.exchange.status in (0, *UNAVAILABLE):
+        raise NotExercisedError(f"the request {failure_of(turn)}")
     if turn.exchange.succeeded:
         runner.find(
             probe.MALFORMED_ACCEPTED, f"{what} got HTTP {turn.exchange.status}", turn.exchange
@@ -145,7 +152,7 @@ async def accept(runner: ScenarioRunner) -> None:
         declared, found = turn.exchange.head.format, turn.body_format
         if turn.report and turn.exchange.head.contradicts(found):
             message = f"Content-Type says {declared}, but the body is {found}"
-            runner.find(probe.ACCEPT_IGNORED, message, turn.exchange, "mismatch")
+            runner.find(probe.ACCEPT_IGNORED, message, turn.exchange, "mismatch", "error")
             return
         runner.judge(turn)
         if turn.report and declared == "protobuf" and accepted == SSE_TYPE:
@@ -156,7 +163,9 @@ async def accept(runner: ScenarioRunner) -> None:
 async def initial_state(runner: ScenarioRunner) -> None:
     state = runner.setting.base.get("state") or {"aguiCheck": {"items": ["first"], "count": 1}}
     turn = await runner.ask(state=state)
-    runner.require_run(turn, "a request with state")
+    if 400 <= turn.exchange.status < 500 and turn.exchange.status not in UNAVAILABLE:
+        raise NotExercisedError(f"a made-up state {failure_of(turn)}; give your own with --input")
+    await runner.require_run(turn, "a request with state", "warning")
 
 
 async def unknown_resume(runner: ScenarioRunner) -> None:

@@ -1,37 +1,47 @@
 """One scenario under way: its requests, its findings and its verdict."""
 
-import shlex
+import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
 
+from agui_check.backend_suite.curl_line import accept_of
 from agui_check.base.errors import CheckError
 from agui_check.base.ids import new_id
 from agui_check.base.untrusted import quote
-from agui_check.config.options import LEVELS, Options, configure
+from agui_check.config.options import Options, configure
 from agui_check.driver.requests import user_message
 from agui_check.driver.thread import Thread, Turn, tool_answer
 from agui_check.exchange.exchange import Exchange, ProbeNotes
 from agui_check.net.endpoint import Endpoint
-from agui_check.protocol.response import LINGER_SECONDS, SSE_TYPE
+from agui_check.protocol.response import LINGER_SECONDS
 from agui_check.results.merging import labelled, report_of
-from agui_check.results.report import Report, Scenario, ScenarioFinding
-from agui_check.rules import RULES
+from agui_check.results.report import Report, ScenarioFinding
+from agui_check.results.scenarios import Conducted
+from agui_check.rules import RULES, probe
 from agui_check.rules.editions import Edition
-from agui_check.rules.rule import Rule
+from agui_check.rules.rule import Rule, Severity
 from agui_check.scripted_model.replies import Json, Reply
 from agui_check.scripted_model.server import ScriptedModel
 
 # The requests are ours, and some are odd on purpose.
 REQUEST_RULES = [rule.id for rule in RULES.values() if rule.layer == "request"]
 # These say that the backend is busy or unwell, whatever it was asked.
-_UNAVAILABLE = frozenset({408, 429, 502, 503, 504})
+UNAVAILABLE = frozenset({408, 429, 502, 503, 504})
+PAUSES = 0.5, 1.0  # seconds before such a request is sent again
+_LONGEST_RETRY_AFTER = 30
 
 
 class NotExercisedError(Exception):
     """The scenario could not put the backend in the situation that it is about."""
+
+
+class CutShortError(Exception):
+    """A finding stands in the way of the rest of the scenario."""
 
 
 @dataclass
@@ -48,6 +58,8 @@ class Setting:
     edition: Edition = "0.x"
     omit_version: bool = False
     halted: str | None = None  # why no more requests are to be sent
+    plain_seconds: float = 0.0
+    is_down: bool = False
     said_once: set[str] = field(default_factory=set)
     requests_sent: int = 0
 
@@ -66,8 +78,8 @@ class ScenarioRunner:
         self.name = name
         self.setting = setting
         self.reports: list[Report] = []
-        self._culprit: Exchange | None = None
-        self._reason: str | None = None
+        self._exchanges: list[Exchange] = []  # that of each report
+        self._is_in_doubt = False  # the last request got no answer from the backend itself
 
     def thread(self, **members: Any) -> Thread:
         base = self.setting.base | {"threadId": new_id()} | members
@@ -77,10 +89,14 @@ class ScenarioRunner:
         if self.setting.model:
             self.setting.model.script(*replies, **fallback)
 
-    async def ask(self, prompt: Any = None, *, off: Iterable[str] = (), **members: Any) -> Turn:
+    async def ask(
+        self, prompt: Any = None, *, off: Iterable[str] = (), patient: bool = True, **members: Any
+    ) -> Turn:
         """One request on a fresh thread."""
         thread = self.thread()
-        return await self.send(thread, self.opening(thread, prompt, **members), off=off)
+        return await self.send(
+            thread, self.opening(thread, prompt, **members), off=off, patient=patient
+        )
 
     def opening(self, thread: Thread, prompt: Any = None, **members: Any) -> Json:
         return thread.next_request(user_message(prompt or self.setting.prompt), **members)
@@ -106,8 +122,10 @@ class ScenarioRunner:
         *,
         off: Iterable[str] = (),
         judged: bool = True,
+        patient: bool = True,
         **how: Any,
     ) -> Turn:
+        """If `patient`, it waits for a backend that is busy, and tries again."""
         setting = self.setting
         off = [*REQUEST_RULES, *sorted(setting.said_once), *off]
         options = configure(setting.options, off=off)
@@ -115,11 +133,22 @@ class ScenarioRunner:
             request.pop("protocolVersion", None)
         if self.name != "initial-state":
             options = replace(options, features=frozenset())  # no other run has to share state
-        setting.requests_sent += 1
-        turn = await thread.send(request, options, linger=LINGER_SECONDS + 0.1, **how)
-        if self.name == "plain" and not turn.exchange.status:
-            raise CheckError(turn.exchange.problem)
-        turn.exchange.probe = ProbeNotes(self.name, off)
+        pauses = [*PAUSES] if patient and not _approves(request) else []
+        while True:
+            setting.requests_sent += 1
+            calls_before = self._model_calls()
+            turn = await thread.send(request, options, linger=LINGER_SECONDS + 0.1, **how)
+            exchange = turn.exchange
+            if self.name == "plain" and not exchange.status:
+                raise CheckError(exchange.problem)
+            exchange.probe = ProbeNotes(self.name, off)
+            self._tell_amended(exchange)
+            # A backend that has called the model is answering for it, and is not busy.
+            is_busy = exchange.status in UNAVAILABLE and self._model_calls() == calls_before
+            if not (is_busy and pauses):
+                break
+            await asyncio.sleep(max(pauses.pop(0), _retry_after(exchange)))
+        self._is_in_doubt = exchange.status in (0, *UNAVAILABLE) or exchange.ending == "reset"
         if judged:
             self.judge(turn)
         return turn
@@ -127,94 +156,120 @@ class ScenarioRunner:
     def judge(self, turn: Turn) -> None:
         if turn.report and turn.exchange.probe:
             turn.exchange.probe.judged = True
-            self._keep(
-                turn.report,
-                turn.exchange,
-                failed=not turn.report.ok or turn.report.summary.errors > 0,
-            )
+            self._keep(turn.report, turn.exchange)
 
-    def find(self, rule: Rule, message: str, exchange: Exchange, cause: str = "") -> None:
+    def find(
+        self,
+        rule: Rule,
+        message: str,
+        exchange: Exchange,
+        cause: str = "",
+        severity: Severity | None = None,
+    ) -> None:
         """Report what only the scenario can see."""
-        setting = self.setting
-        finding = ScenarioFinding(
-            rule.id, setting.endpoint.show(message), f"{self.name} {cause}".strip(), setting.edition
-        )
+        setting, cause = self.setting, f"{self.name} {cause}".strip()
+        shown = setting.endpoint.show(message)
+        finding = ScenarioFinding(rule.id, shown, cause, setting.edition, severity)
         assert exchange.probe
         exchange.probe.findings.append(finding)
-        report = report_of(finding, setting.options)
-        self._keep(report, exchange, failed=report.summary.total > report.summary.info)
+        self._keep(report_of(finding, setting.options), exchange)
 
-    def require_run(self, turn: Turn, what: str = "the request") -> None:
-        """A step on the way, whose failure is not what the scenario is about."""
-        if failure := failure_of(turn):
-            raise NotExercisedError(f"{what} {failure}")
+    async def require_run(self, turn: Turn, what: str, severity: Severity | None = None) -> None:
+        """A step on the way, without which the scenario cannot go on."""
+        if not await self.expect_run(turn, probe.VALID_REQUEST_REFUSED, what, severity):
+            raise CutShortError
 
-    def require_available(self, turn: Turn) -> None:
-        if turn.exchange.status in _UNAVAILABLE or turn.exchange.ending == "timeout":
-            self.require_run(turn)
+    async def require_backend(self, **control: Any) -> None:
+        """End the probe, unless a plain request still succeeds."""
+        self.script()
+        thread = self.thread()
+        plain = await self.send(thread, self.opening(thread, **control), judged=False)
+        if failure := failure_of(plain):
+            if control:
+                raise NotExercisedError(f"a request with those members empty also {failure}")
+            self.setting.halted = f"the backend stopped working: a plain request now {failure}"
+            self.setting.is_down = True
+            raise NotExercisedError(self.setting.halted)
 
-    async def expect_run(self, turn: Turn, rule: Rule, what: str, **control: Any) -> bool:
+    async def expect_run(
+        self, turn: Turn, rule: Rule, what: str, severity: Severity | None = None, **control: Any
+    ) -> bool:
         """Report `rule` if the turn failed, fails again, and a plain request still succeeds."""
         failure = failure_of(turn)
         if failure is None:
             return True
-        self.require_available(turn)
-        if not await self._fails_again(turn):
-            raise NotExercisedError(f"the request {failure}, but succeeded when it was repeated")
-        self.script()
-        thread = self.thread()
-        plain = await self.send(thread, self.opening(thread, **control), judged=False)
-        if plain_failure := failure_of(plain):
-            if control:
-                raise NotExercisedError(f"a request with those members empty also {plain_failure}")
-            self.setting.halted = "the backend stopped completing plain runs"
-            raise NotExercisedError(f"a plain request now {plain_failure}")
-        self.find(rule, f"{what} {failure}", turn.exchange)
+        await self._require_lasting(turn)
+        await self.require_backend(**control)
+        if turn.exchange.status in UNAVAILABLE:  # it may have recovered just now
+            await self._require_lasting(turn)
+        self.find(rule, f"{what} {failure}", turn.exchange, severity=severity)
         return False
 
-    async def conduct(self, plan: Plan) -> Scenario:
-        """Run the scenario, and say how it ended."""
-        setting = self.setting
-        skipped = None
+    async def conduct(self, plan: Plan) -> Conducted:
+        setting, reason = self.setting, None
         try:
             if plan.needs_model and not setting.model:
                 raise NotExercisedError("needs --model-port")
             if setting.halted:
                 raise NotExercisedError(setting.halted)
             self.script()
-            await plan.run(self)
-        except NotExercisedError as reason:
-            skipped = str(reason)
-        show = setting.endpoint.show
-        if self._culprit:
-            body = _as_text(self._culprit.request_body)
-            curl = _curl(setting.endpoint, self._culprit, body)
-            return Scenario(self.name, "failed", self._reason, show(body), show(curl))
-        return (
-            Scenario(self.name, "not-exercised", show(skipped))
-            if skipped
-            else Scenario(self.name, "passed")
-        )
+            with suppress(CutShortError):
+                await plan.run(self)
+        except NotExercisedError as error:
+            reason = setting.endpoint.show(str(error))
+        if self._is_in_doubt and not setting.halted:
+            with suppress(NotExercisedError):
+                await self.require_backend()
+        is_lost = reason and self.name in setting.options.exercised and not setting.halted
+        if is_lost and not setting.options.accept_all:
+            message = f"the baseline has this scenario as exercised, but {reason}"
+            lost = ScenarioFinding(
+                probe.NO_LONGER_EXERCISED.id, message, self.name, setting.edition
+            )
+            self.reports.append(labelled(report_of(lost, setting.options), scenario=self.name))
+        return Conducted(self.name, self.reports, reason)
 
-    async def _fails_again(self, turn: Turn) -> bool:
+    def exchange_of(self, report: Report) -> Exchange | None:
+        pairs = zip(self.reports, self._exchanges, strict=False)
+        return next((exchange for kept, exchange in pairs if kept is report), None)
+
+    async def _require_lasting(self, turn: Turn) -> None:
         assert turn.request
-        if any(entry["status"] == "resolved" for entry in turn.request.get("resume", ())):
-            return True  # an approval is never given twice
+        if _approves(turn.request):
+            return
         is_opening = len(turn.request["messages"]) <= len(self.setting.base["messages"]) + 1
         is_fresh = is_opening and self.name != "interrupt"
         request = turn.request | {"runId": new_id()} | ({"threadId": new_id()} if is_fresh else {})
-        accept = _accept_of(turn.exchange)
-        return (
-            failure_of(await self.send(self.thread(), request, judged=False, accept=accept))
-            is not None
+        again = await self.send(
+            self.thread(), request, judged=False, accept=accept_of(turn.exchange)
         )
+        if not failure_of(again):
+            raise NotExercisedError(
+                f"the request {failure_of(turn)}, but succeeded when it was repeated"
+            )
 
-    def _keep(self, report: Report, exchange: Exchange, *, failed: bool) -> None:
+    def _model_calls(self) -> int:
+        return len(self.setting.model.calls) if self.setting.model else 0
+
+    def _keep(self, report: Report, exchange: Exchange) -> None:
         self.reports.append(labelled(report, scenario=self.name))
-        if failed and not self._culprit:
-            self._culprit = exchange
-            worst = min(report.diagnostics, key=lambda found: LEVELS.index(found.severity))
-            self._reason = f"{worst.rule}: {worst.message}"
+        self._exchanges.append(exchange)
+        self._tell_amended(exchange)
+
+    def _tell_amended(self, exchange: Exchange) -> None:
+        if exchange.status and (listener := self.setting.endpoint.listener):
+            listener.amended(exchange)
+
+
+def _approves(request: Json | bytes) -> bool:
+    """An approval is never given twice."""
+    entries = request.get("resume", ()) if isinstance(request, dict) else ()
+    return any(entry["status"] == "resolved" for entry in entries)
+
+
+def _retry_after(exchange: Exchange) -> int:
+    seconds = re.fullmatch(r"\d{1,9}", exchange.header("retry-after") or "", re.ASCII)
+    return min(int(seconds[0]), _LONGEST_RETRY_AFTER) if seconds else 0
 
 
 def failure_of(turn: Turn) -> str | None:
@@ -234,23 +289,3 @@ def _resume_entry(interrupt: Json, *, approve: bool) -> Json:
     is_flag = interrupt.get("responseSchema", {}).get("type") == "boolean"
     payload = is_flag or {"approved": True}
     return {"interruptId": interrupt["id"], "status": "resolved", "payload": payload}
-
-
-def _accept_of(exchange: Exchange) -> str:
-    return dict(exchange.request_headers).get("accept", SSE_TYPE)
-
-
-def _as_text(body: bytes) -> str:
-    # These JSON escapes keep the body valid where `printable` would otherwise change it.
-    return body.decode().replace("\x7f", "\\u007f").replace("##[", "#\\u0023[")
-
-
-def _curl(endpoint: Endpoint, exchange: Exchange, body: str) -> str:
-    headers = {"Content-Type": "application/json", "Accept": _accept_of(exchange)}
-    headers |= {name: "<value>" for name, _ in endpoint.headers}
-    words = ["curl", "-sSN", endpoint.url]
-    for name, value in headers.items():
-        words += ["-H", f"{name}: {value}"]
-    if endpoint.has_login:
-        words += ["-u", "<user>:<password>"]
-    return shlex.join([*words, "--data-raw", body])

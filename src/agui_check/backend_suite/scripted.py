@@ -43,6 +43,9 @@ async def _play(runner: ScenarioRunner, reply: Reply) -> tuple[Turn, list[ModelC
         turn = await runner.ask()
     calls = [*model.calls]
     if not calls:
+        await runner.require_run(
+            turn, "a request with frontend tools" if reply.calls else "a request"
+        )
         raise NotExercisedError(NEVER_CALLED)
     if not any(call.reply is reply for call in calls):
         raise NotExercisedError("the backend did not offer the request's tools to the model")
@@ -52,8 +55,8 @@ async def _play(runner: ScenarioRunner, reply: Reply) -> tuple[Turn, list[ModelC
 async def faithful(runner: ScenarioRunner, make_reply: Callable[[], Reply]) -> None:
     reply = make_reply()
     turn, calls = await _play(runner, reply)
-    runner.require_available(turn)
     if failure := failure_of(turn):
+        await runner.require_backend()
         rule = probe.CALLS_DIFFER if reply.calls else probe.TEXT_DIFFERS
         runner.find(
             rule, f"the model's reply was valid, but the request {failure}", turn.exchange, "failed"
@@ -82,7 +85,7 @@ async def failing(runner: ScenarioRunner, make_reply: Callable[[], Reply]) -> No
 
 async def grounding(runner: ScenarioRunner) -> None:
     turn = await runner.ask(context=[*runner.setting.base.get("context", ()), _CONTEXT])
-    runner.require_run(turn)
+    await runner.require_run(turn, "a request with context")
     if runner.setting.model and not runner.setting.model.calls:
         raise NotExercisedError(NEVER_CALLED)
     fidelity.check_prompt(runner, turn, _CONTEXT["value"], "the request's context")

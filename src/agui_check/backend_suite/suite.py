@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from agui_check.backend_suite import inputs, scripted, threads
+from agui_check.backend_suite.curl_line import curl_line, shown_body
 from agui_check.backend_suite.runner import REQUEST_RULES, Plan, ScenarioRunner, Setting
 from agui_check.base.blocking import run_blocking
 from agui_check.base.errors import CheckError, OptionError
@@ -16,7 +17,8 @@ from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
 from agui_check.protocol.request import parse_request
 from agui_check.results.coverage import skipped_rules
 from agui_check.results.merging import Merger
-from agui_check.results.report import Report, Skipped
+from agui_check.results.report import Report, Scenario, Skipped, Summary
+from agui_check.results.scenarios import Conducted
 from agui_check.rules import hygiene, lifecycle, payload, transport
 from agui_check.schema.explain import explain_request
 from agui_check.scripted_model.server import ScriptedModel, serve_model
@@ -25,6 +27,7 @@ PLANS = {
     plan.name: plan
     for plan in (inputs.PLAIN, *inputs.PLANS, *threads.PLANS, *scripted.PLANS, threads.DISCONNECT)
 }
+NONE_EXERCISED = "none of the chosen scenarios was exercised"
 # Habits of a backend, which every response would show again.
 _SAID_ONCE = {
     rule.id
@@ -81,31 +84,49 @@ class Suite:
     ) -> Report:
         """The plain scenario always runs, since it says whether the others can mean anything."""
         setting = self._setting
-        merger, scenarios = Merger(setting.options), []
+        merger, conducted = Merger(setting.options), []
         for plan in dict.fromkeys([inputs.PLAIN, *plans]):
             if on_start:
                 on_start(plan)
             runner = ScenarioRunner(plan.name, setting)
-            scenario = await runner.conduct(plan)
+            result = await runner.conduct(plan)
             self._model_was_called |= bool(setting.model and setting.model.calls)
             if plan in plans or setting.halted:
-                scenarios.append(scenario)
+                conducted.append((runner, result))
                 for report in runner.reports:
                     merger.add(report)
                     setting.said_once |= _SAID_ONCE.intersection(report.counts)
         merged = merger.report(setting.endpoint.show(setting.endpoint.name), self._notes())
-        merged.scenarios = scenarios
+        merged.scenarios = [self._conclude(*each, merged.summary) for each in conducted]
+        if problem := self._problem(merged):
+            merged.withhold_verdict(setting.endpoint.show(problem))
         merged.skipped = self._skipped()
         merged.run_errors = []  # most were provoked; a scenario's reason has any that matter
         return merged
 
+    def _conclude(self, runner: ScenarioRunner, result: Conducted, total: Summary) -> Scenario:
+        scenario, culprit = result.conclude(self._setting.options, total)
+        if exchange := culprit and runner.exchange_of(culprit):
+            scenario.request = shown_body(exchange)
+            scenario.curl = curl_line(self._setting.endpoint, exchange)
+        return scenario
+
+    def _problem(self, report: Report) -> str | None:
+        """Why the probe has not checked what it was asked to."""
+        setting, scenarios = self._setting, report.scenarios or []
+        if setting.halted:  # a plain run that breaks a rule is a verdict by itself
+            return setting.halted if setting.is_down or report.ok else None
+        if setting.model and not self._model_was_called:
+            return f"{scripted.NEVER_CALLED}; set its base URL to {setting.model.url}"
+        if all(scenario.status == "not-exercised" for scenario in scenarios):
+            return f"{NONE_EXERCISED}; {scenarios[0].name}: {scenarios[0].reason}"
+        return None
+
     def _notes(self) -> list[str]:
         setting = self._setting
         notes = [f"sent {plural(setting.requests_sent, 'request')}"]
-        if setting.halted:
+        if setting.halted and not setting.is_down:
             notes.append(f"the probe stopped early: {setting.halted}")
-        if setting.model and not self._model_was_called:
-            notes.append(f"{scripted.NEVER_CALLED}; set its base URL to {setting.model.url}")
         return notes
 
     def _skipped(self) -> list[Skipped]:

@@ -7,24 +7,25 @@ from typing import Any
 from agui_check.backend_suite import fidelity, tools
 from agui_check.backend_suite.inputs import UNUSABLE_PARTS
 from agui_check.backend_suite.runner import NotExercisedError, Plan, ScenarioRunner, failure_of
+from agui_check.base.ids import new_id
 from agui_check.driver.requests import user_message
 from agui_check.driver.thread import tool_answer
 from agui_check.rules import probe
-from agui_check.rules.rule import Rule
+from agui_check.rules.rule import Rule, Severity
 from agui_check.scripted_model.replies import Call, Reply
 
 _THANKS = "Thank you. Please answer with one word."
 _ASK_FOR_APPROVAL = "Please ask for my approval before you go on, and do nothing until I give it."
 _SLOW = Reply("One two three four five six seven eight.", pause=0.02)
-_THREAD_IS_BUSY = 409, 423
-_SECONDS_TO_RECOVER = 1.0
+# A backend may finish an abandoned run first. It gets this long, or so many plain runs.
+SECONDS_TO_RECOVER, _RUNS_TO_RECOVER = 3.0, 5
 
 
 async def second_turn(runner: ScenarioRunner) -> None:
     reply = Reply("The first answer.", "A first thought.")
     runner.script(fallback=reply)
     thread = runner.thread()
-    runner.require_run(await runner.send(thread, runner.opening(thread)), "the first turn")
+    await runner.require_run(await runner.send(thread, runner.opening(thread)), "the first turn")
     said = thread.last.text.strip() if thread.last else ""
     runner.script()
     turn = await runner.send(thread, runner.follow_up(thread, user_message(_THANKS)))
@@ -39,7 +40,7 @@ async def frontend_tool(
     runner.script(Reply(calls=[Call(tools.NOTE, {"text": "hello"})]))
     thread = runner.thread(tools=[*runner.setting.base.get("tools", ()), *tools.TOOLS])
     first = await runner.send(thread, runner.opening(thread, tools.PROMPT))
-    runner.require_run(first, "a request with a frontend tool")
+    await runner.require_run(first, "a request with a frontend tool")
     offered = {tool["name"] for tool in tools.TOOLS}
     calls = [call for call in first.pending_calls if call["function"]["name"] in offered]
     if not calls:
@@ -56,7 +57,7 @@ async def interrupt(runner: ScenarioRunner) -> None:
     thread = runner.thread()
     prompt = None if setting.has_own_prompt else _ASK_FOR_APPROVAL
     first = await runner.send(thread, runner.opening(thread, prompt))
-    runner.require_run(first)
+    await runner.require_run(first, "a request that asks for an interrupt")
     if not first.interrupts:
         raise NotExercisedError("the agent raised no interrupt; give it cause with --prompt")
     turn = await runner.send(thread, runner.follow_up(thread, approve=setting.approve))
@@ -66,14 +67,22 @@ async def interrupt(runner: ScenarioRunner) -> None:
 
 async def concurrent(runner: ScenarioRunner) -> None:
     replies = _SLOW, Reply("Red orange yellow green blue violet.", pause=_SLOW.pause)
-    runner.script(*replies)
-    turns = await asyncio.gather(runner.ask(), runner.ask())
-    for turn in turns:
-        runner.require_run(turn, "one of the two requests")
+    for is_repeat in False, True:
+        runner.script(*replies)
+        turns = await asyncio.gather(runner.ask(patient=False), runner.ask(patient=False))
+        refused = next(filter(failure_of, turns), None)
+        if refused is None:
+            break
+        await runner.require_backend()
+        if is_repeat:
+            message = f"one of two requests at once, on two threads, {failure_of(refused)}"
+            severity: Severity | None = "warning" if refused.exchange.status == 429 else None
+            runner.find(probe.VALID_REQUEST_REFUSED, message, refused.exchange, "", severity)
+            return
     if runner.setting.model and len(runner.setting.model.calls) == len(replies):
         for turn in turns:
             own = max(replies, key=lambda reply: reply.text in turn.text)
-            fidelity.check_words(runner, turn, [own])
+            fidelity.check_words(runner, turn, [own], beside=replies)
 
 
 async def disconnect(runner: ScenarioRunner) -> None:
@@ -81,14 +90,17 @@ async def disconnect(runner: ScenarioRunner) -> None:
     thread = runner.thread()
     first = await runner.send(thread, runner.opening(thread), leave_after=2)
     if first.report is None:
-        runner.require_run(first)
+        await runner.require_run(first, "a request")
     runner.script()
-    turn = await runner.send(thread, runner.follow_up(thread, user_message(_THANKS)))
-    if turn.exchange.status in _THREAD_IS_BUSY:
-        runner.require_run(turn, "with the abandoned run still going, the new request")
-    if failure_of(turn):
-        await asyncio.sleep(_SECONDS_TO_RECOVER)  # before it is repeated
-    await runner.expect_run(turn, probe.CANNOT_CONTINUE, "a new run after the client hung up")
+    request = runner.follow_up(thread, user_message(_THANKS))
+    patience = max(SECONDS_TO_RECOVER, _RUNS_TO_RECOVER * runner.setting.plain_seconds)
+    for share in 0, 0.1, 0.3, 0.6:
+        await asyncio.sleep(share * patience)
+        turn = await runner.send(thread, request | {"runId": new_id()}, patient=False)
+        if not failure_of(turn):
+            return
+    what = f"{patience:.0f} s after the client hung up, a new run on its thread"
+    await runner.expect_run(turn, probe.CANNOT_CONTINUE, what)
 
 
 def _answered_with(name: str, what: str, **details: Any) -> Plan:

@@ -82,5 +82,5 @@ def _listing(plans: list[Plan], *, as_json: bool) -> str:
     scripted = sum(plan.requests for plan in plans if plan.needs_model)
     return (
         f"{rows}\n{total - scripted} requests, or {total} with --model-port. "
-        "A scenario that fails sends up to two more, to rule out a passing fault.\n"
+        "A scenario that fails sends a few more, to rule out a passing fault.\n"
     )

@@ -22,7 +22,9 @@ _ENDINGS: dict[Ending, tuple[str, Client | None]] = {
     "reset": ("the connection was reset", Client("aborts", "aborts with a network error")),
     "timeout": ("the response timed out", silent("it keeps waiting")),
 }
-_FINDS_NOTHING = silent("it reads the body as SSE, and finds no events")
+_FINDS_NOTHING = Client(
+    "silent", "stays silent; it reads the body as SSE, and finds no events", reads_nothing=True
+)
 _BURST_SECONDS = 0.05
 _NOTICEABLE_WAIT = 0.5
 _FEWEST_TO_BUFFER = 3

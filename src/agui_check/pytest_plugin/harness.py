@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 from anyio.from_thread import BlockingPortal
 
-from agui_check.backend_suite.suite import aprobe
+from agui_check.backend_suite.suite import NONE_EXERCISED, aprobe
 from agui_check.config.options import Options, configure
 from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
 from agui_check.pytest_plugin.conversation import AsyncConversation, Conversation, FailingTheTest
@@ -77,9 +77,9 @@ class Harness:
             report = self._portal.call(
                 partial(aprobe, target, request, only=[scenario], **settings)
             )
-        outcomes = report.scenarios or []
-        if any(outcome.status == "failed" for outcome in outcomes):
-            raise AssertionError(f"the scenario {scenario} failed\n\n{report}")
-        if outcomes[-1].status == "not-exercised":
-            pytest.skip(f"not exercised: {outcomes[-1].reason}")
+        if report.problem and report.problem.startswith(NONE_EXERCISED) and report.scenarios:
+            pytest.skip(f"not exercised: {report.scenarios[-1].reason}")
+        if not report.ok:
+            why = "could not be checked" if report.problem else "failed"
+            raise AssertionError(f"the scenario {scenario} {why}\n\n{report}")
         return report

@@ -135,7 +135,7 @@ class TextRenderer:
 
     def _scenarios(self, scenarios: list[Scenario]) -> Iterable[str]:
         for scenario in scenarios:
-            if scenario.curl and not self._group:
+            if scenario.curl and scenario.status == "failed" and not self._group:
                 yield self.paint("strong", f"to reproduce {scenario.name}:")
                 yield f"  {scenario.curl}\n"
         for (status, reason), alike in groupby(scenarios, lambda s: (s.status, s.reason)):

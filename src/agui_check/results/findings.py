@@ -118,13 +118,18 @@ class Findings:
                 excerpt=excerpt and self.show(excerpt),
             )
             self.kept.append(self._relate(finding, related))
-        aborts = client.effect == "aborts" and rule.layer != "probe"
+        aborts = (client.effect == "aborts" or client.reads_nothing) and rule.layer != "probe"
         if aborts and "error" not in (default, severity) and not self._abort_reported:
-            text = (
-                f"{self.edition} does not rate {rule.id} an error, "
-                "but current clients abort the run on it"
+            how = "read nothing of this response" if client.reads_nothing else "abort the run on it"
+            text = f"{self.edition} does not rate {rule.id} an error, but current clients {how}"
+            self.add(
+                CLIENT_ABORTS,
+                text,
+                cause=rule.id,
+                help=f"fix {rule.id}",
+                client=client if client.reads_nothing else None,
+                at=at,
             )
-            self.add(CLIENT_ABORTS, text, cause=rule.id, help=f"fix {rule.id}", at=at)
         return None if keep else tally
 
     def add_draft(self, draft: DraftFinding, at: Place | None = None) -> _Tally | None:

@@ -99,7 +99,13 @@ def report_of(finding: ScenarioFinding, options: Options) -> Report:
     """A report of one finding that no stream shows by itself."""
     findings = Findings(options, Cursor())
     findings.begin_run(options.spec or finding.edition, newer=False)
-    findings.add(rule_named(finding.rule), finding.message, cause=finding.cause, at=NOWHERE)
+    findings.add(
+        rule_named(finding.rule),
+        finding.message,
+        cause=finding.cause,
+        severity=finding.severity,
+        at=NOWHERE,
+    )
     counts = findings.counts()
     return Report(
         target="",

@@ -14,6 +14,7 @@ from agui_check.rules.rule import Severity
 END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10
 
+Status = Literal["passed", "warned", "failed", "accepted", "not-exercised"]
 Verdict = Literal["passed", "failed", "not-checked"]
 
 
@@ -79,19 +80,20 @@ class Scenario(Struct, omit_defaults=True):
     """How one scenario of a probe ended."""
 
     name: str
-    status: Literal["passed", "warned", "failed", "accepted", "not-exercised"]
+    status: Status
     reason: str | None = None
     request: str | None = None  # the body of the request that showed the failure
     curl: str | None = None
 
 
-class ScenarioFinding(Struct):
+class ScenarioFinding(Struct, omit_defaults=True):
     """What a scenario saw, and no stream shows by itself. Recordings store it."""
 
     rule: str
     message: str
     cause: str
     edition: Edition
+    severity: Severity | None = None  # if not the rule's own
 
 
 class Failure(Struct):

@@ -253,7 +253,8 @@ CLIENT_ABORTS = Rule(
     "basic/versioning#the-default-additions-are-safe",
     ABORTS,
     why="0.x rates some faults below error, but today's client enforces 1.0 on every backend. "
-    "This is reported once a run, beside the finding that causes the abort.",
+    "This is reported once a run, beside the finding that causes the abort, or that leaves "
+    "clients with a response in which they find no events.",
     fix="fix the finding that this one names",
     bad=run(_SPAN[0]),
     good=run(*_SPAN),

@@ -86,7 +86,7 @@ ACCEPT_IGNORED = Rule(
     "basic/transports/http-protobuf#negotiation",
     Client("aborts", "picks its parser by Content-Type, and aborts if the bytes do not match"),
     why="Protobuf is only for a request that admits it, SSE is the answer to any other, and "
-    "Content-Type says which was sent.",
+    "Content-Type says which was sent. A body that contradicts it is an error in any edition.",
     fix="answer with SSE and text/event-stream, unless the backend really encodes protobuf",
     bad=_exchange("A request that accepts both gets the protobuf Content-Type and an SSE body."),
     good=_exchange("It gets text/event-stream and an SSE body."),
@@ -96,11 +96,12 @@ ACCEPT_IGNORED = Rule(
 CANNOT_CONTINUE = Rule(
     "AGUI807",
     "Thread cannot be continued",
-    ("warning", "error"),
+    ("error", "error"),
     "events/tool-calls#frontend-tools",
     _REFUSED,
     why="The next request carries the agent's own output back, with tool answers or resume "
-    "entries. A backend that fails on it can only hold conversations of one turn.",
+    "entries. A backend that fails on it can only hold conversations of one turn. The same goes "
+    "for a thread that stays locked after the client has hung up.",
     fix="accept every message that the agent can emit, empty and failed tool answers, and resume",
     bad=_exchange("A second turn whose history has a reasoning message ends in RUN_ERROR."),
     good=_exchange("The second turn is answered like the first."),
@@ -134,10 +135,39 @@ CURRENT_CLIENTS_REFUSED = Rule(
     layer="probe",
     needs="probe",
 )
+NO_LONGER_EXERCISED = Rule(
+    "AGUI810",
+    "Scenario of the baseline is no longer exercised",
+    ("error", "error"),
+    "basic/run-input#tools",
+    silent("a feature that worked may be gone"),
+    why="A baseline remembers which scenarios were exercised. A backend that stops calling "
+    "frontend tools, say, would otherwise pass, and its known faults would look fixed.",
+    fix="restore what the scenario needs; if the loss is meant, use --update-baseline",
+    bad=_exchange("The baseline lists frontend-tool, and the agent now calls no frontend tool."),
+    good=_exchange("The agent still calls it."),
+    layer="probe",
+    needs="probe",
+)
+VALID_REQUEST_REFUSED = Rule(
+    "AGUI811",
+    "Valid request is refused again and again",
+    ("error", "error"),
+    "basic/run-input#error-handling",
+    _REFUSED,
+    why="A request with tools or context, or one beside another thread's run, failed twice while "
+    "a plain request succeeded. HTTP 429 for a second thread may be a limit that is meant, and a "
+    "crash on a state that the probe made up may not be met in use, so those are warnings.",
+    fix="accept every member of RunAgentInput, and let runs of different threads overlap",
+    bad=_exchange("While one thread has a run, a request on another gets HTTP 409."),
+    good=_exchange("Both threads get their runs."),
+    layer="probe",
+    needs="probe",
+)
 FAILURE_AS_SUCCESS = Rule(
     "AGUI821",
     "Model failure is reported as success",
-    ("warning", "error"),
+    ("error", "error"),
     "events/lifecycle#run_error",
     silent("the user takes half an answer, or none, for the whole"),
     why="The model's last response failed, and the run still succeeded. A backend that calls the "
@@ -151,11 +181,12 @@ FAILURE_AS_SUCCESS = Rule(
 TEXT_DIFFERS = Rule(
     "AGUI822",
     "Text or reasoning differs from what the model said",
-    ("warning", "warning"),
+    ("error", "error"),
     "basic/patterns/streaming#open-content-close",
     silent("the user reads something that the model did not say"),
-    why="The scripted model's words were lost, doubled or merged on their way to the UI. A "
-    "backend may withhold reasoning altogether.",
+    why="The scripted model's words were doubled, cut or mixed up on their way to the UI. Text "
+    "that is withheld, reworded whole or added to is a warning, since a guardrail may mean that. "
+    "A backend may withhold reasoning altogether.",
     fix="forward each delta once, text as text and reasoning as reasoning",
     bad=_exchange(
         "The model says one sentence; the stream has its deltas and then all of it again."
@@ -167,7 +198,7 @@ TEXT_DIFFERS = Rule(
 CALLS_DIFFER = Rule(
     "AGUI823",
     "Tool calls differ from what the model asked for",
-    ("warning", "warning"),
+    ("error", "error"),
     "events/tool-calls#frontend-tools",
     silent("the application runs the wrong tools, or with the wrong arguments"),
     why="A call of the scripted model was lost or doubled, or got another call's arguments.",

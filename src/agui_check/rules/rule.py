@@ -44,6 +44,7 @@ class Client(Struct, frozen=True):
 
     effect: Literal["aborts", "warns", "silent"]
     text: str
+    reads_nothing: bool = False  # which is as bad as aborting
 
 
 ABORTS = Client("aborts", "aborts the run")

@@ -1,0 +1,35 @@
+"""The status of each scenario of a suite, which has to agree with the suite's verdict."""
+
+from msgspec import Struct
+
+from agui_check.config.options import LEVELS, Options
+from agui_check.results.report import Finding, Report, Scenario, Status, Summary
+
+
+class Conducted(Struct):
+    """A scenario that has run, and whose status still depends on the others."""
+
+    name: str
+    reports: list[Report]
+    why_not_exercised: str | None = None
+
+    def conclude(self, options: Options, total: Summary) -> tuple[Scenario, Report | None]:
+        """With it comes the report that gives the reason. `total` is the whole suite's."""
+        own = Summary.combined(report.summary for report in self.reports)
+        # A limit on warnings holds for the suite, so each scenario with one shares in passing it.
+        counted = Summary(own.errors, total.warnings if own.warnings else 0)
+        fails = not counted.passes(options)
+        if self.why_not_exercised and not fails:
+            return Scenario(self.name, "not-exercised", self.why_not_exercised), None
+        if own.errors or own.warnings:
+            culprit = min(self.reports, key=lambda report: LEVELS.index(report.summary.worst))
+            worst = min(culprit.diagnostics, key=_weight)
+            status: Status = "failed" if fails else "warned"
+            return Scenario(self.name, status, f"{worst.rule}: {worst.message}"), culprit
+        accepted = Summary.combined(report.accepted_summary for report in self.reports)
+        is_accepted = accepted.errors or accepted.warnings
+        return Scenario(self.name, "accepted" if is_accepted else "passed"), None
+
+
+def _weight(finding: Finding) -> int:
+    return LEVELS.index(finding.severity)
