@@ -174,3 +174,11 @@ def test_shrunk(proxied, case, tmp_path):
             (tmp_path / "small").write_text(json.dumps(shrunk))
         assert "Hello" not in small.out
         assert f"[{rule_id}]" in cli(tmp_path / "small").out
+
+
+@pytest.mark.parametrize("at", [20, -8])
+def test_damaged_compression_is_not_checked_wherever_it_is_cut(monkeypatch, at):
+    damaged = gzip.compress(sse(started(), finished()))[:-8] + bytes(8)
+    monkeypatch.setitem(CASES, "crc", ([turn(damaged[:at], damaged[at:], encoding="gzip")], []))
+    with pytest.raises(CheckError, match="Content-Encoding"):
+        check_endpoint(app, ASKED, path="crc")

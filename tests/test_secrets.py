@@ -45,6 +45,8 @@ def test_escaped_and_clipped_echoes_are_scrubbed(echo):
         ("User-Agent", "browser/1234567890", "browser/1234567890", False),
         ("X-Anything", "correct-horse-battery", "correct-horse-battery", True),
         ("X-Anything", "hunter22", "hunter22", True),
+        ("X-Anything", "s3cr3t-pw", "s3cr3t-pw", True),
+        ("X-Access-Code", "Zx-Qm", "Zx-Qm", True),
         ("X-Api-Key", "test", "test", True),
         ("X-Api-Key", "test", "latest", False),
         ("Authorization", "Basic YWRhOm9wZW4gc2VzYW1l", "open sesame", True),
@@ -70,7 +72,13 @@ def test_a_header_is_secret_by_its_name_or_its_looks(name, value, echo, hidden):
         ("> Cookie: theme=dark; sid=a1b2c3\r\n", "a1b2c3"),
         ("GET /agent?api_key=k-12345&a=b HTTP/1.1", "k-12345"),
         ("{'client_secret': 'shh-1234'}", "shh-1234"),
+        ('{"op":"replace","path":"/apiKey","value":"sk-0a1b"}', "sk-0a1b"),
+        ('{"message":"Bearer sk-proj-0a1b was refused"}', "sk-proj-0a1b"),
+        ('{"message":"cannot reach postgres://app:sesame@db"}', "sesame"),
         ('{"token":" conversation"}', None),
+        ('{"token":"USDC.e","authorization":"pending","password":"    "}', None),
+        ('{"key":"reports/2024/q1-summary.pdf","id":"Bearer authentication"}', None),
+        ('{"key":"0b6f3c1e-9a4d-4c2b-8e57-1f0a2b3c4d5e"}', None),
         ('{"credentials":"same-origin","auth":"none","key":"row-1","maxTokens":40000000}', None),
         ('{"properties":{"token":{"type":"string","description":"A token, 32 letters"}}}', None),
         ('{"content":"My secret: there is none"}', None),
@@ -83,6 +91,14 @@ def test_a_value_under_a_credentials_name(text, secret):
     if secret:
         assert secrets.show(f"echo {secret}") == "echo [redacted]"
         assert "[redacted]" in Secrets().show(text)
+
+
+@pytest.mark.parametrize("secret", ["RUN_FINISHED", "000000", "count"])
+def test_blanking_leaves_keys_numbers_and_the_protocols_words(secret):
+    rest = b',"type":"RUN_FINISHED","count":1000000}'
+    blanked = Secrets().blank(b'{"password":"%s"' % secret.encode() + rest)
+    assert blanked.endswith(rest)
+    assert secret.encode() not in blanked.removesuffix(rest)
 
 
 def answer_with(*steps):

@@ -1,7 +1,7 @@
 """Comparing what the scripted model was sent and said with what the client sent and got."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from unicodedata import normalize
@@ -86,11 +86,12 @@ def may_be_meant(expected: str, got: str, words: str) -> bool:
 def check_calls(runner: ScenarioRunner, turn: Turn, reply: Reply) -> None:
     asked = [(call.name, call.text) for call in reply.calls]
     names = {name for name, _ in asked}
-    by_id: defaultdict[tuple[str, str], str] = defaultdict(str)
+    by_id: dict[str, CallText] = {}
     for item in turn.client.streamed:
         if item.kind == "call":
-            by_id[item.id, item.name] += item.text
-    streamed = [(name, text) for (_, name), text in by_id.items()]
+            name, so_far = by_id.get(item.id, (item.name, ""))
+            by_id[item.id] = name, so_far + item.text
+    streamed = [*by_id.values()]
     functions = (call["function"] for m in turn.new_messages for call in m.get("toolCalls", ()))
     held = [(function["name"], function["arguments"]) for function in functions]
     for calls, verb in (streamed or held, "gets"), (held, "ends up with"):

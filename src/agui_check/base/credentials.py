@@ -20,44 +20,65 @@ _HARMLESS_HEADER = (
 )
 _CREDENTIAL_NAME = (
     r"(?i)auth(?!or(?!i[sz])|entic(?:ate))|token|secret|passw|passphrase|credential|cookie|jwt"
-    r"|bearer|session|signature|csrf|xsrf|key(?![a-z])|(?<![a-z])(?:k|pass|pwd|pin|sid|sig)(?![a-z])"
+    r"|bearer|session|signature|csrf|xsrf|key(?![a-z])|(?<![a-z])(?:k|code|pass|pwd?|pin|sid|sig)(?![a-z])"
 )
+_SCRAMBLED = r"(?=[A-Za-z]*\d)[A-Za-z\d]{8}|[A-Za-z]\d+[A-Za-z]|[A-Z].*[a-z].*\d"
 _SCHEME = r"(?i)^(?:bearer|basic|token|apikey) +"
 _NO_SECRET = frozenset({"true", "false", "null", "none", "undefined", "[redacted]"})
 
 
 def _is_any(value: str) -> bool:
-    return len(value) >= SHORTEST_SECRET and value.lower() not in _NO_SECRET
+    is_blank = not any(map(str.isalnum, value))
+    return len(value) >= SHORTEST_SECRET and not is_blank and value.lower() not in _NO_SECRET
 
 
 def _is_no_word(value: str) -> bool:
     """A model's tokens, and settings such as "same-origin", are words."""
-    words = r"(?s)\W*[^\W\d_]{0,15}\W*|same-origin|.*\s.*"
-    return len(value) >= 6 and not re.fullmatch(words, re.sub(_SCHEME, "", value))
+    bare = re.sub(_SCHEME, "", value)
+    is_word = len(bare) < 16 and len(re.findall(r"[^\W\d_]+|[\d_=]", bare)) < 3
+    has_digit = bool(re.search(r"\d", bare))
+    return (
+        len(value) >= 6
+        and (has_digit or not is_word or bare != value)
+        and not re.search(r"\s", bare)
+    )
 
 
 def _is_unusual(value: str) -> bool:
     """As opposed to a setting such as `tool`, `0.75` or `gpt-4o-mini`."""
     if re.fullmatch(r"[-+.\d]+", value):
         return value.isdigit() and len(value) >= 12
-    return len(value) >= 12 or bool(re.search(r"(?=[A-Za-z]*\d)[A-Za-z\d]{8}", value))
+    return len(value) >= 12 or (len(value) >= 8 and bool(re.search(_SCRAMBLED, value)))
 
 
 def _is_generated(value: str) -> bool:
     return len(value) >= 16 and _is_no_word(value) and bool(re.search(r"\d", value))
 
 
+def _is_random(value: str) -> bool:
+    """As opposed to a file's name, a date or a UUID."""
+    return _is_generated(value) and bool(re.search(r"[A-Za-z\d]{14}", value))
+
+
 # How a key of a body ends, and what a value under it has to look like to be a credential.
 _LABELS: dict[bytes, Callable[[str], bool]] = {
-    **dict.fromkeys([b"password", b"passwd", b"passphrase", b"secret", b"authorization"], _is_any),
-    **dict.fromkeys([b"token", b"auth", b"credential", b"cookie", b"jwt", b"bearer"], _is_no_word),
-    b"key": _is_generated,
+    **dict.fromkeys([b"password", b"passwd", b"passphrase", b"secret"], _is_any),
+    **dict.fromkeys([b"token", b"auth", b"authorization", b"credential"], _is_no_word),
+    **dict.fromkeys([b"cookie", b"jwt", b"bearer"], _is_no_word),
+    b"key": _is_random,
 }
 _MAKES_IT_CERTAIN = rb"(?:api|access|private|secret|auth|refresh|session|bearer)[-_]?\Z"
 _AFTER_LABEL = (
-    rb"""s?\\*["']?[ \t]*[:=]\s*(?:"(?P<json>(?:[^"\\\n]|\\.)*)|\\*["'](?P<quoted>[^"'\\\n]*)"""
+    # A patch and a context entry have the name in one member, and the value in the next.
+    rb"""s?(?:", ?"value)?\\{0,7}["']?[ \t]{0,9}[:=]\s*"""
+    rb"""(?:"(?P<json>(?:[^"\\\n]|\\.)*)|\\*["'](?P<quoted>[^"'\\\n]*)"""
     rb"""|[\[{](?P<nested>[^\]}]{0,2000})|(?![-.\d]+(?:[\s,\]}]|\Z))"""
     rb"""(?P<bare>(?:(?:bearer|basic|token) +)?[^\s"'\\,;&\]}]+(?:; [\w.-]+=[^\s"'\\;]+)*))"""
+)
+# These need no label: a token behind its scheme, and the password of a URL.
+_EVIDENT = (
+    (b"earer ", rb"[Bb]earer ([\w.~+/=-]{8,})", _is_no_word),
+    (b"://", rb'://[\w.%-]{0,99}:([^\s/@"]{4,200})@', _is_any),
 )
 _NESTED_VALUE = r"""["']([^\s"'\\,:]+)\\*["'](?!\s*:)"""
 
@@ -117,6 +138,10 @@ def in_text(text: bytes) -> list[str]:
                 found += _labelled(
                     value.removesuffix("…"), form, looks, is_cookie=label == b"cookie"
                 )
+    for sign, pattern, looks in _EVIDENT:
+        if sign in text:
+            values = (value.decode(errors="replace") for value in re.findall(pattern, text))
+            found += filter(looks, values)
     return found
 
 

@@ -12,12 +12,13 @@ from agui_check.base.untrusted import printable
 REDACTED = "[redacted]"
 
 # A secret of this kind also turns up by chance, so it is blanked only as a whole word of text.
-_COMMONPLACE = re.compile(r"[A-Za-z]{1,11}|[\d.]{1,5}")
+_COMMONPLACE = re.compile(r"[A-Za-z]{1,11}|[A-Z_]+|[\d.]{1,11}")
 _WHOLE_WORD = r"(?:(?<![\w.])|(?<=\\[nt]))(?:%s)(?!\w|\.\d)"
-_STRING = rb'"(?:[^"\\\n]|\\.)*"'
-# A key, or a word of the protocol, and else a string of text.
-_JSON_TOKEN = rb'"(?:type|role|op|path|from|status|subtype)"\s*:\s*%s|%s\s*:|(%s)' % (
-    3 * (_STRING,)
+_STRING = rb'"(?:[^"\\]|\\.?)*(?:"|\Z)'
+# A word of the protocol, or else a string, which is a key if a colon follows.
+_JSON_TOKEN = rb'"(?:type|role|op|path|from|status|subtype)"\s*:\s*%s|(%s)(\s*:)?' % (
+    _STRING,
+    _STRING,
 )
 _SALT = os.urandom(16)
 
@@ -122,8 +123,11 @@ def _blank_words(body: bytes, words: str) -> bytes:
     def in_text(text: bytes) -> bytes:
         return pattern.sub(lambda word: _stand_in(word[0]), text)
 
+    def in_token(token: re.Match[bytes]) -> bytes:
+        return in_text(token[1]) if token[1] and not token[2] else token[0]
+
     def in_json(text: bytes) -> bytes:
-        return re.sub(_JSON_TOKEN, lambda token: in_text(token[1]) if token[1] else token[0], text)
+        return re.sub(_JSON_TOKEN, in_token, text)
 
     return b"\n".join(
         in_json(line) if re.search(rb'"\s*:', line) else in_text(line) for line in body.split(b"\n")

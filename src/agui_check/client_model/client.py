@@ -181,8 +181,9 @@ class ClientModel:
 
     def _continue_call(self, event: Json) -> None:
         call_id = event["toolCallId"]
-        if item := self._open.get(("call", call_id)):
-            item.deltas.append(event["delta"])
+        if ("call", call_id) not in self._open:
+            self._begin(Streamed("call", call_id))
+        self._open["call", call_id].deltas.append(event["delta"])
         if call := self._messages.find_call(call_id):
             if call_id in self._restarted:
                 self._restarted.remove(call_id)

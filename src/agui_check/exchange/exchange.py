@@ -100,7 +100,6 @@ class Exchange:
         self._undecided: list[tuple[bytes, float | None]] = []
         self._undecided_bytes = 0
         self._decompressor: Decompressor | None = None
-        self._is_garbled = False
         self._encoding: str | None = None
         self._first_line: int | None = None
         if is_agui:
@@ -170,8 +169,6 @@ class Exchange:
     def end(self, ending: Ending | None, at: float | None = None, *, whole: bool = False) -> None:
         """`ending` is None if the reader left, or if all that is known is that it is `whole`."""
         self.ending, self.seconds = ending, at or self.seconds
-        if self._decompressor:
-            self._decompressor.close()
         if not self.is_agui:
             self._decide(False)
             return
@@ -244,16 +241,15 @@ class Exchange:
             self._listener.found(self, findings)
 
     def _decompressed(self, chunk: bytes) -> Iterable[bytes]:
-        from agui_check.exchange.decompression import Decompressor, UndecodableError
+        from agui_check.exchange.decompression import Decompressor
 
         self._decompressor = self._decompressor or Decompressor(self._encoding or "")
         try:
-            yield from () if self._is_garbled else self._decompressor.feed(chunk)
-        except UndecodableError as error:
-            # After some events, it is a stream that stops short.
-            self._is_garbled = True
-            if self.is_agui and self.succeeded and not self.checker.cursor.count:
-                raise CheckError(f"the body does not match its Content-Encoding: {error}") from None
+            yield from self._decompressor.feed(chunk)
+        except CheckError:
+            if self.is_agui and self.succeeded:
+                raise
+            self.is_agui = bool(self.is_agui)  # a refusal stays one, and other traffic is no matter
 
 
 def given_request(request: object) -> bytes:
