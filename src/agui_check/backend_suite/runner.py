@@ -20,7 +20,7 @@ from agui_check.exchange.exchange import Exchange, ProbeNotes
 from agui_check.net.endpoint import Endpoint
 from agui_check.protocol.response import LINGER_SECONDS
 from agui_check.results.merging import labelled, report_of
-from agui_check.results.report import Report, ScenarioFinding
+from agui_check.results.report import NEEDS_MODEL, Report, ScenarioFinding
 from agui_check.results.scenarios import Conducted
 from agui_check.rules import RULES, probe
 from agui_check.rules.editions import Edition
@@ -128,7 +128,7 @@ class ScenarioRunner:
         """If `patient`, it waits for a backend that is busy, and tries again."""
         setting = self.setting
         off = [*REQUEST_RULES, *sorted(setting.said_once), *off]
-        options = configure(setting.options, off=off)
+        options = configure(setting.options, off=off, scenario=self.name)
         if setting.omit_version and isinstance(request, dict):
             request.pop("protocolVersion", None)
         if self.name != "initial-state":
@@ -209,7 +209,7 @@ class ScenarioRunner:
         setting, reason = self.setting, None
         try:
             if plan.needs_model and not setting.model:
-                raise NotExercisedError("needs --model-port")
+                raise NotExercisedError(NEEDS_MODEL)
             if setting.halted:
                 raise NotExercisedError(setting.halted)
             self.script()

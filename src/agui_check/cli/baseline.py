@@ -1,18 +1,32 @@
 """What a command does with its baseline once the check is over."""
 
+import os
+
+import click
+
 from agui_check.base.atomic import write_whole
 from agui_check.cli.params import Invocation
-from agui_check.report import baseline
+from agui_check.config.entries import name_file
+from agui_check.report.baseline import Survey
+from agui_check.report.json import dumps
 from agui_check.results.report import Outcome
 
 
 def settle(call: Invocation, path: str, outcome: Outcome) -> list[str]:
     """Update it, or review its use. Returns notes for the report."""
-    entries, kinds = call.baseline, baseline.occurring(outcome.reports)
     if outcome.problems:
         return ["the baseline is not updated or reviewed, since a target was not checked"]
-    if not call.params["update_baseline"]:
-        return baseline.describe_use(entries, kinds)
-    write_whole(path, baseline.render(kinds, entries))
-    added, removed = kinds.keys() - entries.keys(), entries.keys() - kinds.keys()
-    return [f"updated the baseline {path}: {len(added)} added, {len(removed)} removed"]
+    assert call.baseline
+    params, options = call.params, call.options
+    folders = filter(os.path.isdir, click.get_current_context().params.get("targets", ()))
+    request = params.get("input") and name_file(params["input"], options.baseline_folder)
+    variant = " ".join(filter(None, (request, params.get("protobuf") and "protobuf")))
+    partial = bool(params.get("only") or params.get("skip"))
+    survey = Survey(call.command, options, folders, variant, partial=partial)
+    for report in outcome.reports:
+        survey.add(report)
+    if not params["update_baseline"]:
+        return survey.review(call.baseline)
+    updated, notes = survey.update(call.baseline, path)
+    write_whole(path, dumps(updated))
+    return notes

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -13,6 +13,9 @@ from agui_check.config.options import THRESHOLDS, Options, configure
 from agui_check.config.project import find_project
 from agui_check.rules import RULES
 from agui_check.rules.editions import EDITIONS
+
+if TYPE_CHECKING:
+    from agui_check.config.baseline import Baseline
 
 F = TypeVar("F", bound=Callable[..., Any])
 Params = dict[str, Any]
@@ -59,9 +62,9 @@ spec_option = click.option(
 rule_options = _together(
     spec_option,
     click.option(
-        "--baseline", type=FILE, metavar="FILE", help="Accept the kinds of finding in FILE."
+        "--baseline", type=FILE, metavar="FILE", help="Accept the findings that FILE lists."
     ),
-    click.option("--update-baseline", is_flag=True, help="Rewrite the baseline from this check."),
+    click.option("--update-baseline", is_flag=True, help="Update it for what this check covers."),
     click.option(
         "--rule",
         "rules",
@@ -119,6 +122,7 @@ class Invocation:
 
     def __init__(self, params: Params) -> None:
         self.params = params
+        self.command = str(click.get_current_context().command.name)
         self.project = find_project(".")
         self.baseline_path: str | None = params["baseline"] or self.project.baseline
         self.baseline = self._read_baseline()
@@ -132,15 +136,16 @@ class Invocation:
             "timeout": self.params["timeout"] or self.project.timeout,
         }
 
-    def _read_baseline(self) -> dict[str, str]:
+    def _read_baseline(self) -> "Baseline | None":
         path, updating = self.baseline_path, self.params["update_baseline"]
         if updating and not path:
             raise OptionError("--update-baseline needs --baseline FILE")
-        if not path or (updating and not os.path.exists(path)):
-            return {}
-        from agui_check.config.baseline import read
+        if not path:
+            return None
+        from agui_check.config.baseline import FORMAT_VERSION, Baseline, read
 
-        return read(path)
+        is_new = updating and not os.path.exists(path)
+        return Baseline(FORMAT_VERSION, {}) if is_new else read(path)
 
     def _configure(self) -> Options:
         params = self.params
@@ -148,6 +153,8 @@ class Invocation:
         settings = {name: params[name] for name in names if params[name] is not None}
         if params["features"]:
             settings["features"] = comma_list(params["features"])
+        if self.baseline and self.baseline_path:
+            settings |= self.baseline.settings(self.baseline_path, self.command)
         levels = {}
         for assignment in params["rules"]:
             rule_id, equals, levels[rule_id] = assignment.partition("=")
@@ -157,7 +164,6 @@ class Invocation:
             self.project.options,
             rules=levels,
             off=comma_list(params["off"]),
-            baseline=frozenset(self.baseline),
             accept_all=params["update_baseline"],
             views=params["html_file"] is not None,
             **settings,

@@ -33,10 +33,14 @@ class Options(Struct, frozen=True, kw_only=True):
     max_warnings: Annotated[int, Meta(ge=0)] | None = None
     max_findings: Annotated[int, Meta(ge=0)] = 1000
     keepalive: Annotated[float, Meta(gt=0)] = 30.0
-    baseline: frozenset[str] = frozenset()  # the kinds of finding that are accepted
+    baseline: dict[str, frozenset[str]] = {}  # its entries, each with any scenarios it is kept to
+    broad_baseline: frozenset[str] = frozenset()  # its entries of version 1
+    baseline_folder: str = ""  # which it names files from; empty if there is no baseline
     exercised: frozenset[str] = frozenset()  # the scenarios that the baseline has seen exercised
     accept_all: bool = False  # accept every kind, in order to write a baseline
     views: bool = False  # gather what the visual report shows
+    file: str | None = None  # what is being checked, for the entries that hold in one place only
+    scenario: str | None = None
 
 
 def rule_named(rule_id: str) -> Rule:
@@ -74,7 +78,8 @@ def configure(
     if isinstance(settings.get("baseline"), str | os.PathLike):
         from agui_check.config.baseline import read
 
-        settings["baseline"] = frozenset(read(os.fspath(settings["baseline"])))
+        path = os.fspath(settings["baseline"])
+        settings |= read(path).settings(path)
     for name in settings:
         require_choice("option", name, Options.__struct_fields__)
     if isinstance(settings.get("spec"), str):

@@ -1,5 +1,6 @@
 """`Checker` joins the stages. It does no I/O and reads no clock."""
 
+from functools import partial
 from typing import Any
 
 from agui_check.base.errors import CheckError, LimitError
@@ -49,6 +50,10 @@ class Checker:
         self.findings = Findings(self.options, self.cursor, self._secrets)
         self._target = target
         self._context = Context(self.findings, self.cursor)
+        if self.findings.has_baseline:
+            from agui_check.protocol.subjects import name_subject
+
+            self.findings.name_subject = partial(name_subject, self._context)
         self._evidence: set[str | None] = set()
         self._parser: SniffingParser | None = None
         self._head: ResponseHead | None = None

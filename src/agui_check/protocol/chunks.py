@@ -9,6 +9,7 @@ from agui_check.protocol.context import Context
 from agui_check.protocol.families import CALL, TEXT, Traits
 from agui_check.protocol.items import Item, Tracker
 from agui_check.protocol.lanes import Lanes
+from agui_check.results.findings import is_last_word
 from agui_check.rules import chunk
 from agui_check.schema.events import type_of
 
@@ -104,12 +105,13 @@ class Chunks:
         for name, value, fixed in zip(family.trait_names, stated, item.traits, strict=True):
             established = "assistant" if family is TEXT and name == "role" and not fixed else fixed
             if value is not UNSET and value != established:
-                item.traits = None
-                self._context.report(
+                tally = self._context.report(
                     chunk.CONTRADICTS_OPENER,
                     f"the chunk has {name} {quote(value)}, but {self._tracker.describe(item.id)} "
                     f"was opened with {'none' if established is UNSET else quote(established)}",
                     f"/{name}",
                     related=(item.place, "opened here"),
                 )
-                return
+                if is_last_word(tally):
+                    item.traits = None
+                    return

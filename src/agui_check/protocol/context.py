@@ -44,6 +44,10 @@ class ThreadFacts:
         self.sent_texts: dict[str, object] = {}
         self.sent_arguments: dict[str, str] = {}
 
+    def tool_of(self, call_id: str) -> str:
+        call = self.calls.get(call_id)
+        return (call and call.name) or ""
+
     def forget_messages(self) -> None:
         for table in self.messages, self.calls, self.sent_texts, self.sent_arguments:
             table.clear()
@@ -69,6 +73,7 @@ class RunFacts:
         self.message_owners: dict[str, Tag] = {}
         self.call_owners: dict[str, Tag] = {}
         self.reasoning_owners: dict[str, Tag] = {}
+        self.subagent_names: dict[str, str] = {}
         self.has_output = False  # beside streamed items: a result, state or an activity
 
     def begin_run(self) -> None:
@@ -76,6 +81,7 @@ class RunFacts:
         self.message_owners.clear()
         self.call_owners.clear()
         self.reasoning_owners.clear()
+        self.subagent_names.clear()
         self.has_output = False
 
 

@@ -11,6 +11,7 @@ from agui_check.protocol.items import Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.toolcalls import ToolCalls
 from agui_check.results.cursor import Place
+from agui_check.results.findings import is_last_word
 from agui_check.rules import state, text, toolcall
 from agui_check.schema import events
 from agui_check.schema.events import type_of
@@ -140,7 +141,9 @@ class History:
         for position, message in enumerate(messages):
             if message.id in seen:
                 problem = f"the snapshot has two messages with the id {quote(message.id)}"
-                self._context.report(text.ID_CLASH, problem, f"/messages/{position}/id")
+                self._context.report(
+                    text.ID_CLASH, problem, f"/messages/{position}/id", about=_ROLES[type(message)]
+                )
             seen.add(message.id)
 
     def _check_fabricated(self, message: ToolMessage, position: int) -> None:
@@ -152,6 +155,7 @@ class History:
                 toolcall.FRONTEND_ANSWERED,
                 f"{quote(call.name)} is the application's tool, yet the snapshot answers it",
                 f"/messages/{position}",
+                about=call.name or "",
                 related=(call.place, "called here"),
             )
 
@@ -171,14 +175,17 @@ class History:
         for ids in self._spared.values():
             ids -= listed
         shown = [id for id in gone if not held[id].implied and not id.startswith("\0")]
-        if shown:
+        while shown:
             first = min(shown, key=lambda id: (held[id].place or 0, id))
-            self._report_dropped(first, len(shown) - 1, messages)
+            if self._report_dropped(first, len(shown) - 1, messages):
+                break
+            shown = [id for id in shown if held[id].role != held[first].role]
         for message_id in gone:
             del held[message_id]
             self._activities.held.pop(message_id, None)
 
-    def _report_dropped(self, message_id: str, others: int, messages: list[Message]) -> None:
+    def _report_dropped(self, message_id: str, others: int, messages: list[Message]) -> bool:
+        """Whether the finding stands for the others too."""
         held = self._context.thread.messages
         role = held[message_id].role
         problem = f"the snapshot drops {role} message {quote(message_id)}"
@@ -188,4 +195,5 @@ class History:
         if arrivals:
             problem += f"; it probably comes back under the new id {quote(arrivals[-1])}"
         related = held[message_id].place, "sent here"
-        self._context.report(state.SNAPSHOT_DROPS_MESSAGE, problem, "/messages", related=related)
+        rule, report = state.SNAPSHOT_DROPS_MESSAGE, self._context.report
+        return is_last_word(report(rule, problem, "/messages", about=role, related=related))

@@ -5,6 +5,7 @@ from msgspec import UNSET
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context
 from agui_check.results.cursor import Place
+from agui_check.results.findings import is_last_word
 from agui_check.rules import lifecycle
 from agui_check.rules.editions import (
     DECLARABLE,
@@ -50,10 +51,10 @@ class Identity:
         self._context.findings.begin_run(edition, newer=newer)
         if newer:
             message = f"the run declares version {quote(version)}, and is judged as {edition}"
-            report(lifecycle.NEWER_VERSION, message, "/protocolVersion")
+            report(lifecycle.NEWER_VERSION, message, "/protocolVersion", about=version or "")
         elif version is not UNSET and not parsed:
             message = f"protocolVersion {quote(version)} is not of the form MAJOR.MINOR"
-            report(lifecycle.MALFORMED_VERSION, message, "/protocolVersion")
+            report(lifecycle.MALFORMED_VERSION, message, "/protocolVersion", about=version)
         elif event and version is UNSET and not self._version_reported:
             self._version_reported = True
             judged = "" if self._spec else f", so it is judged as {edition}"
@@ -73,9 +74,10 @@ class Identity:
         self._echo_reported = False
         if asked and asked.thread_id != event.thread_id:
             self._report_echo("threadId", event.thread_id, asked.thread_id)
-        elif asked and not self._request and asked.run_id != event.run_id:
-            self._report_echo("runId", event.run_id, asked.run_id)
-        elif changed and not self._request:
+        if asked and not self._request and asked.run_id != event.run_id:
+            if not self._echo_reported:
+                self._report_echo("runId", event.run_id, asked.run_id)
+        elif changed and not self._request and not (asked and asked.thread_id != event.thread_id):
             report(
                 lifecycle.IDS_NOT_ECHOED,
                 f"the stream moves from thread {quote(self._thread_id)} to "
@@ -113,7 +115,7 @@ class Identity:
             ("runId", event.run_id, started.run_id),
         ):
             if now != was and LOST_ID not in (now, was):
-                self._context.report(
+                tally = self._context.report(
                     lifecycle.UNSTABLE_IDS,
                     f"the run finishes with {field} {quote(now)}, but started with {quote(was)}",
                     f"/{field}",
@@ -121,7 +123,8 @@ class Identity:
                 )
                 if self.is_requested_run and not self._echo_reported:
                     self._report_echo(field, now, was)
-                return
+                if is_last_word(tally):
+                    return
 
     def check_last_run(self, *, closed: bool) -> None:
         """Only the last run echoes the runId, and a cut stream may not have reached that run."""
@@ -132,12 +135,13 @@ class Identity:
             self._report_echo("runId", started.run_id, request.run_id, self._place)
 
     def _report_echo(self, field: str, sent: str, asked: str, at: Place | None = None) -> None:
-        self._echo_reported = True
+        tally = None
         if LOST_ID not in (asked, sent):
-            self._context.report(
+            tally = self._context.report(
                 lifecycle.IDS_NOT_ECHOED,
                 f"the run has {field} {quote(sent)}, but the request asked for {quote(asked)}",
                 f"/{field}",
                 at=at,
                 event_type="RUN_STARTED" if at else None,
             )
+        self._echo_reported = is_last_word(tally)

@@ -11,7 +11,7 @@ from msgspec import UNSET, Struct
 
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, Handlers, describe_wrong_owner
-from agui_check.protocol.families import Family, Traits
+from agui_check.protocol.families import CALL, Family, Traits
 from agui_check.protocol.lanes import Lanes
 from agui_check.results.cursor import Place
 from agui_check.rules import chunk, subagent, transport
@@ -189,6 +189,7 @@ class Tracker:
                     family.unterminated,
                     f"{self.describe(item.id)} was never ended",
                     cause=family.noun.replace(" ", "-"),
+                    about=self._tool_of(item.id),
                     related=(item.place, "started here"),
                     help=f"send {type_of(family.end)} for {quote(item.id)} before {ending}",
                     client=client,
@@ -206,6 +207,7 @@ class Tracker:
                     transport.INVALID_UNICODE,
                     f"{self.describe(item_id)} holds half of a surrogate pair",
                     cause="surrogate",
+                    about=self._tool_of(item_id),
                     related=(self.latest[item_id].place, "started here"),
                 )
 
@@ -220,6 +222,9 @@ class Tracker:
         self.latest.clear()
         self._superseded.clear()
         self._with_surrogates.clear()
+
+    def _tool_of(self, item_id: str) -> str:
+        return self._context.thread.tool_of(item_id) if self.family is CALL else ""
 
     def _start_again(self, item: Item, event: Any) -> Item:
         if item.chunked and item.id in self.chunked:

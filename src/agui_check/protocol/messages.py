@@ -6,6 +6,7 @@ from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, HeldMessage, name_owner
 from agui_check.protocol.families import TEXT
 from agui_check.protocol.items import Item, Subject
+from agui_check.results.findings import is_last_word
 from agui_check.rules import text
 from agui_check.rules.rule import warns
 
@@ -32,6 +33,7 @@ def report_restreamed(context: Context, description: str, item: Item | None = No
     context.report(
         text.HISTORY_RESTREAMED,
         f"{description} came in the request, and is sent again unchanged",
+        about=(item and context.thread.tool_of(item.id)) or "",
         related=(item.place if item else None, "started again here"),
     )
 
@@ -76,13 +78,15 @@ class StreamedMessages(Subject):
         if earlier and item.tracker.family is TEXT:
             message = f"{subject} was ended earlier in this run, and is started again"
             context.report(text.REOPENED, message, "/messageId", related=related)
+        changes: list[tuple[str, str, object]] = []
         if stated.role != held.role:
-            field, was, now = "role", quote(held.role), quote(stated.role)
-        elif stated.name not in (UNSET, held.name):
-            field, was, now = "name", quote(held.name) if held.name else "none", quote(stated.name)
-        elif stated.owner not in (UNSET, held.owner) and not item.misattributed:
-            field, was, now = "subagentRunId", name_owner(held.owner), quote(stated.owner)
-        else:
-            return
-        message = f"{subject} is reopened with {field} {now}; at first it had {was}"
-        context.report(text.REOPENED_DIFFERENTLY, message, f"/{field}", related=related)
+            changes.append(("role", quote(held.role), stated.role))
+        if stated.name not in (UNSET, held.name):
+            changes.append(("name", quote(held.name) if held.name else "none", stated.name))
+        if stated.owner not in (UNSET, held.owner) and not item.misattributed:
+            changes.append(("subagentRunId", name_owner(held.owner), stated.owner))
+        for field, was, now in changes:
+            message = f"{subject} is reopened with {field} {quote(now)}; at first it had {was}"
+            tally = context.report(text.REOPENED_DIFFERENTLY, message, f"/{field}", related=related)
+            if is_last_word(tally):
+                return

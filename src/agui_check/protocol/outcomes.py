@@ -1,10 +1,13 @@
 """What a terminal event claims: its outcome and its token usage."""
 
+from collections.abc import Iterator
+
 from msgspec import UNSET
 
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context
 from agui_check.protocol.toolcalls import ToolCalls
+from agui_check.results.findings import is_last_word
 from agui_check.rules import lifecycle, toolcall
 from agui_check.schema import events
 
@@ -20,7 +23,9 @@ def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None
         call = context.thread.calls[call_id]
         if call.name and not calls.is_frontend(call_id):
             message = f"the run leaves a call of {quote(call.name)} unanswered, a tool not offered"
-            context.report(toolcall.NOT_OFFERED, message, related=(call.place, "called here"))
+            context.report(
+                toolcall.NOT_OFFERED, message, about=call.name, related=(call.place, "called here")
+            )
     if not listed:
         if unanswered:
             context.report(
@@ -36,7 +41,10 @@ def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None
         if extra := sorted(set(listed).difference(unanswered)):
             problems.append(f"names {_listing(extra)}, which this run answered or never started")
         message = "pendingToolCallIds " + (", and ".join(problems) or "names a call twice")
-        context.report(toolcall.PENDING_MISMATCH, message, "/outcome/pendingToolCallIds")
+        tools = sorted({f"-{context.thread.tool_of(id)}" for id in missing})
+        tools += sorted({f"+{context.thread.tool_of(id)}" for id in extra})
+        pointer = "/outcome/pendingToolCallIds"
+        context.report(toolcall.PENDING_MISMATCH, message, pointer, about=" ".join(tools))
 
 
 def check_interrupts(
@@ -61,6 +69,7 @@ def check_interrupts(
             toolcall.FRONTEND_INTERRUPT,
             f"the run calls the application's tool {quote(call.name)}, and ends as an interrupt",
             named.get(call_id, "/outcome"),
+            about=call.name or "",
             related=(call.place, "called here"),
             severity=None if call_id in named else "info",
         )
@@ -68,28 +77,29 @@ def check_interrupts(
 
 def check_usage(context: Context, entries: list[events.TokenUsage]) -> None:
     for position, usage in enumerate(entries):
-        if found := _usage_problem(usage):
-            context.report(lifecycle.USAGE_MISMATCH, found[1], f"/usage/{position}/{found[0]}")
+        for field, message in _usage_problems(usage):
+            pointer = f"/usage/{position}/{field}"
+            if is_last_word(context.report(lifecycle.USAGE_MISMATCH, message, pointer)):
+                break
 
 
-def _usage_problem(usage: events.TokenUsage) -> tuple[str, str] | None:
-    """The field at fault and why. An absent count is unknown, not zero."""
+def _usage_problems(usage: events.TokenUsage) -> Iterator[tuple[str, str]]:
+    """Each field at fault and why. An absent count is unknown, not zero."""
     given, produced, total = usage.input_tokens, usage.output_tokens, usage.total_tokens
     cached = (usage.cached_input_tokens or 0) + (usage.cache_write_input_tokens or 0)
     reasoning = usage.reasoning_tokens or 0
     if given is not UNSET and cached > given:
         field = "cachedInputTokens" if usage.cached_input_tokens else "cacheWriteInputTokens"
-        return field, f"{cached} cached tokens are more than all {given} input tokens"
+        yield field, f"{cached} cached tokens are more than all {given} input tokens"
     if produced is not UNSET and reasoning > produced:
-        return (
+        yield (
             "reasoningTokens",
             f"{reasoning} reasoning tokens are more than all {produced} output tokens",
         )
     if total is UNSET:
-        return None
+        return
     least = (given or cached) + (produced or reasoning)
     if given is not UNSET and produced is not UNSET and total != least:
-        return "totalTokens", f"totalTokens is {total}, but input plus output is {least}"
-    if total < least:
-        return "totalTokens", f"totalTokens is {total}, but its parts come to {least}"
-    return None
+        yield "totalTokens", f"totalTokens is {total}, but input plus output is {least}"
+    elif total < least:
+        yield "totalTokens", f"totalTokens is {total}, but its parts come to {least}"

@@ -68,14 +68,19 @@ def _check_schema(
             )
         elif draft.rule in (payload.UNDESCRIBED, payload.RETIRED_SHAPE):
             yield DraftFinding(
-                rules.UNDESCRIBED, draft.message, draft.pointer, draft.cause, draft.help
+                rules.UNDESCRIBED,
+                draft.message,
+                draft.pointer,
+                draft.cause,
+                draft.help,
+                about=draft.about,
             )
         elif not is_null:
             yield replace(draft, once=False)  # the stream still has its own turn
     version = request.protocol_version
     if version is not UNSET and not parse_version(version):
         text = f"the request's protocolVersion {quote(version)} is not of the form MAJOR.MINOR"
-        yield DraftFinding(lifecycle.MALFORMED_VERSION, text, "/protocolVersion")
+        yield DraftFinding(lifecycle.MALFORMED_VERSION, text, "/protocolVersion", about=version)
 
 
 def _check_history(request: RunAgentInput) -> Iterator[DraftFinding]:
@@ -99,6 +104,7 @@ def _check_history(request: RunAgentInput) -> Iterator[DraftFinding]:
                     rules.CALL_UNANSWERED,
                     text,
                     pointer,
+                    about=call.function.name,
                     severity="info" if request.resume else None,
                 )
 

@@ -68,7 +68,10 @@ def check_content_type(findings: Findings, head: ResponseHead, found: Format | N
         message, client = f"{stated}; it must be exactly {PROTOBUF_TYPE}", _FINDS_NOTHING
     else:
         return
-    findings.add(transport.CONTENT_TYPE, message, client=client, severity=severity, at=NOWHERE)
+    about = f"{found or 'nothing'} as {(head.content_type or 'nothing').partition(';')[0]}"
+    findings.add(
+        transport.CONTENT_TYPE, message, about=about, client=client, severity=severity, at=NOWHERE
+    )
 
 
 def check_ending(findings: Findings, ending: Ending, phase: Phase, event_count: int) -> None:

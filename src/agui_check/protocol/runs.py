@@ -15,6 +15,7 @@ from agui_check.protocol.items import Item
 from agui_check.protocol.machines import RunMachines
 from agui_check.protocol.outcomes import check_usage
 from agui_check.results.cursor import Place
+from agui_check.results.findings import is_last_word
 from agui_check.results.report import MOST_RUN_ERRORS
 from agui_check.rules import lifecycle
 from agui_check.rules.editions import Edition, is_before
@@ -176,19 +177,23 @@ class Runs:
         self.identity.declare_version(None)
         if not self.lost_opening:
             message = f"the stream begins with {type_of(type(event))}, not RUN_STARTED"
-            self._context.report(lifecycle.NO_RUN_STARTED, message)
+            self._context.report(lifecycle.NO_RUN_STARTED, message, about="")
 
     def _report_after_end(self, event: Event) -> None:
+        if lifecycle.AFTER_TERMINAL in self._strays_reported:
+            return
         terminal = "RUN_FINISHED" if self.phase == "finished" else "RUN_ERROR"
         message = f"{type_of(type(event))} comes after {terminal}"
-        self._report_stray(lifecycle.AFTER_TERMINAL, message)
+        subject = self._context.findings.name_subject()
+        about = " ".join(filter(None, (type_of(type(event)), subject, "after", terminal)))
+        self._report_stray(lifecycle.AFTER_TERMINAL, message, about=about)
 
     def _report_stray(self, rule: Rule, message: str, **details: Any) -> None:
         # After a nested run has ended, what follows is the rest of the outer one.
         if rule not in self._strays_reported and not self._nested:
-            self._strays_reported.add(rule)
             related = self._boundary, "the run ended here"
-            self._context.report(rule, message, related=related, **details)
+            if is_last_word(self._context.report(rule, message, related=related, **details)):
+                self._strays_reported.add(rule)
 
 
 # A stream is in one of four phases. An event looks up its phase and kind here, and gets the next

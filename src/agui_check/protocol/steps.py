@@ -26,6 +26,7 @@ class Steps:
                 self._context.report(
                     lifecycle.STEP_UNTERMINATED,
                     f"step {quote(name)} was never finished",
+                    about=name,
                     related=(place, "started here"),
                     client=client,
                 )

@@ -31,12 +31,16 @@ class Subagents:
         if tag in self._ended:
             message = f"subagent {quote(tag)} has already ended"
             related = self._ended[tag], "ended here"
-            self._context.report(subagent.AFTER_END, message, "/subagentRunId", related=related)
+            name = self._context.run.subagent_names.get(tag, "")
+            self._context.report(
+                subagent.AFTER_END, message, "/subagentRunId", about=name, related=related
+            )
         else:
             self._unannounced[tag] = self._context.cursor.mark()
 
     def start(self, event: events.SubagentStarted) -> None:
         report, run_id = self._context.report, event.id
+        self._context.run.subagent_names[run_id] = event.name
         if earlier := self._active.get(run_id) or self._ended.get(run_id):
             active = run_id in self._active
             message = f"subagent {quote(run_id)} " + (
@@ -92,7 +96,10 @@ class Subagents:
         for run_id, place in self._active.items():
             message = f"subagent {quote(run_id)} was never ended"
             related = place, "started here"
-            self._context.report(subagent.UNTERMINATED, message, related=related, client=client)
+            name = self._context.run.subagent_names[run_id]
+            self._context.report(
+                subagent.UNTERMINATED, message, about=name, related=related, client=client
+            )
 
     def begin_run(self) -> None:
         for table in self._active, self._ended, self._unannounced, self._surplus, self._awaited:

@@ -10,6 +10,7 @@ from agui_check.protocol.items import Item, Subject, Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.messages import kind_of, report_clash, report_restreamed
 from agui_check.results.cursor import Place
+from agui_check.results.findings import is_last_word
 from agui_check.rules import subagent, toolcall
 from agui_check.rules.editions import is_before
 from agui_check.rules.rule import silent
@@ -155,6 +156,7 @@ class ToolCalls(Subject):
             f"the arguments of tool call {quote(call_id)} are not valid JSON "
             f"({found.reason}): {quote(arguments)}",
             cause=found.cause,
+            about=self._context.thread.tool_of(call_id),
             related=(started, "started here"),
             help=several if found.cause == "several" else found.help,
             at=ended,
@@ -211,7 +213,7 @@ class ToolCalls(Subject):
             ("subagentRunId", stated_owner, held.owner),
         ):
             if now not in (UNSET, was):
-                report(
+                tally = report(
                     toolcall.REOPENED_DIFFERENTLY,
                     f"{subject} is reopened with {field} {quote(now)}; "
                     f"at first it had {'none' if was is UNSET else quote(was)}",
@@ -219,7 +221,8 @@ class ToolCalls(Subject):
                     related=related,
                     client=None if field == "toolCallName" else _MERGES,
                 )
-                return
+                if is_last_word(tally):
+                    return
 
 
 def _parse(arguments: str) -> bool:

@@ -53,7 +53,7 @@ def agui(_agui_portal: "BlockingPortal", pytestconfig: pytest.Config) -> Iterato
 
     try:
         project = find_project(str(pytestconfig.rootpath))
-        options = configure(project.options, baseline=project.baseline or frozenset())
+        options = configure(project.options, baseline=project.baseline or {})
     except CheckError as error:
         raise pytest.fail.Exception(f"agui-check: {error}", pytrace=False) from None
     with ExitStack() as stack:

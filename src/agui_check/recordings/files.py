@@ -4,6 +4,8 @@ import os
 import re
 from io import BufferedIOBase
 
+from msgspec.structs import replace
+
 from agui_check.base.errors import CheckError
 from agui_check.config.options import Options
 from agui_check.engine.checker import Checker
@@ -24,6 +26,8 @@ def suffix_of(name: str) -> str:
 def check_file(
     path: str, request: object, options: Options, on_bytes: OnBytes | None = None
 ) -> Report:
+    if options.baseline_folder:
+        options = replace(options, file=path)
     try:
         with open(path, "rb") as file:
             report = check_recording(file, path, request, options, on_bytes=on_bytes)

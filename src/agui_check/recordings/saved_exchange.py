@@ -38,7 +38,9 @@ class SavedExchange(Struct, kw_only=True):
             self.url,
             self.request_headers,
             self.request_body,
-            configure(options, off=self.probe.off) if self.probe else options,
+            configure(options, off=self.probe.off, scenario=self.probe.scenario)
+            if self.probe
+            else options,
             is_agui=self.is_agui,
             threads=threads,
             listener=listener,

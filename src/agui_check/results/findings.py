@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from agui_check.base.secrets import Secrets
 from agui_check.base.untrusted import clip, printable
+from agui_check.config.entries import HABITS, OF_THE_FILE, entry_of, generalise, name_file
 from agui_check.config.options import Options
 from agui_check.results.cursor import Cursor, Place, excerpt_of, index_and_line, place_at
 from agui_check.results.report import END_OF_STREAM, Finding, Summary
@@ -23,10 +24,16 @@ _OF_ANY_EVENT = frozenset({"AGUI001", "AGUI004", "AGUI020", "AGUI609", "AGUI906"
 
 
 class _Tally:
-    __slots__ = ("count",)
+    __slots__ = ("count", "is_narrow")
 
     def __init__(self) -> None:
         self.count = 0
+        self.is_narrow = False  # of a baseline's entry that accepts this one fault alone
+
+
+def is_last_word(tally: _Tally | None) -> bool:
+    """Whether a finding may stand for those like it that follow. An accepted one hides none."""
+    return not (tally and tally.is_narrow)
 
 
 class Findings:
@@ -35,6 +42,8 @@ class Findings:
         self.newer = False  # the run declares a version beyond the latest edition
         self.kept: list[Finding] = []
         self.show = (secrets or Secrets()).show
+        self.name_subject: Callable[[], str] = str  # of the current event
+        self.has_baseline = bool(options.baseline or options.broad_baseline or options.accept_all)
         self._options = options
         self._cursor = cursor
         self._tallies: defaultdict[tuple[str, Severity], _Tally] = defaultdict(_Tally)
@@ -65,6 +74,7 @@ class Findings:
         pointer: str | None = None,
         *,
         cause: str = "",
+        about: str | None = None,
         related: Related | None = None,
         help: str | None = None,
         client: Client | None = None,
@@ -75,7 +85,8 @@ class Findings:
     ) -> _Tally | None:
         """Report a fault of the current event, or of the one `at` another place.
 
-        `cause` tells apart the kinds of fault that share a rule. Baselines store it, so it is
+        `cause` tells apart the kinds of fault that share a rule, and `about` the faults of
+        one kind; by default it is the current event's subject. Baselines store both, so they are
         never reworded. The result is the tally of a finding that was counted but not kept.
         """
         default = rule.level(self.edition)
@@ -87,12 +98,16 @@ class Findings:
         client = client or rule.client
         options = self._options
         keep = not 0 < options.max_findings <= self._kept_by_rule[rule.id]
-        kind = ""
-        if keep or options.baseline or options.accept_all:
+        kind, tally = "", None
+        if keep or self.has_baseline:
             event_type = event_type or (None if at else self._cursor.event_type())
             kind = self._kind(rule, event_type, pointer, cause)
-        if options.accept_all or kind in options.baseline:
-            tally, keep = self._accepted[kind, level], False
+        if self.has_baseline:
+            if about is None and not (at or self._cursor.ended or rule.id in HABITS):
+                about = self.name_subject()
+            tally = self._accept(rule, kind, about or "", level)
+        if tally:
+            keep = False
         else:
             tally = self._tallies[rule.id, level]
             self._abort_reported |= rule is CLIENT_ABORTS
@@ -114,7 +129,7 @@ class Findings:
                 help=self.show(help) if help else rule.fix,
                 spec_url=rule.spec_url,
                 category=rule.category,
-                kind=kind,
+                kind=generalise(kind),
                 excerpt=excerpt and self.show(excerpt),
             )
             self.kept.append(self._relate(finding, related))
@@ -126,6 +141,7 @@ class Findings:
                 CLIENT_ABORTS,
                 text,
                 cause=rule.id,
+                about=about or "",
                 help=f"fix {rule.id}",
                 client=client if client.reads_nothing else None,
                 at=at,
@@ -133,22 +149,24 @@ class Findings:
         return None if keep else tally
 
     def add_draft(self, draft: DraftFinding, at: Place | None = None) -> _Tally | None:
-        if draft.once:
-            if draft.rule in self._reported_once:
-                return _Tally()
-            self._reported_once.add(draft.rule)
+        if draft.once and draft.rule in self._reported_once:
+            return _Tally()
         tally = self.add(
             draft.rule,
             draft.message,
             draft.pointer,
             cause=draft.cause,
+            about=draft.about,
             help=draft.help,
             client=draft.client,
             severity="info" if draft.additive and self.newer else draft.severity,
             at=at,
             excerpt=excerpt_of(draft.text) if draft.text else None,
         )
-        return None if draft.once else tally
+        if draft.once and is_last_word(tally):
+            self._reported_once.add(draft.rule)
+            return None
+        return tally
 
     def add_recurring(self, drafts: Iterable[DraftFinding]) -> None:
         """Report faults that a broken serializer makes again and again."""
@@ -174,6 +192,24 @@ class Findings:
     def accepted_summary(self) -> Summary:
         tallies = self._accepted.items()
         return Summary.combined([Summary.of(level, tally.count) for (_, level), tally in tallies])
+
+    def _accept(self, rule: Rule, kind: str, about: str, level: Severity) -> _Tally | None:
+        """The tally of the baseline's entry for this finding, if it has one."""
+        options, about = self._options, generalise(about)
+        if rule.id in OF_THE_FILE and options.file and not options.scenario:
+            about = name_file(options.file, options.baseline_folder)
+        entry = entry_of(generalise(kind), about)
+        scenarios = options.baseline.get(entry)
+        holds_here = not (scenarios and options.scenario) or options.scenario in (scenarios or ())
+        if options.accept_all or (scenarios is not None and holds_here):
+            tally = self._accepted[entry, level]
+            tally.is_narrow = True
+            return tally
+        # Version 1 stored a kind with the secrets of its check blanked.
+        for spelling in (kind, self.show(kind)) if options.broad_baseline else ():
+            if spelling in options.broad_baseline:
+                return self._accepted[spelling, level]
+        return None
 
     def _use_excuse(self, rule: Rule) -> bool:
         excuse = next((rules for rules in self._excuses if rule in rules), None)

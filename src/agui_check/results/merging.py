@@ -37,6 +37,7 @@ class Merger:
         self._listed: Counter[str] = Counter()
         self._counts: defaultdict[str, Summary] = defaultdict(Summary)
         self._accepted: Counter[str] = Counter()
+        self._accepted_in: dict[str, set[str]] = {}
         self._skipped: list[Skipped] | None = None
         self._features: set[str] = set()
         self._editions: set[str] = set()
@@ -53,6 +54,8 @@ class Merger:
         for rule_id, counts in report.counts.items():
             self._counts[rule_id] = Summary.combined([self._counts[rule_id], counts])
         self._accepted.update(report.accepted)
+        for scenario, entries in report.accepted_in.items():
+            self._accepted_in[scenario] = entries.union(self._accepted_in.get(scenario, ()))
         self._accepted_summary = Summary.combined([self._accepted_summary, report.accepted_summary])
         skipped = {entry.rule for entry in report.skipped}
         so_far = report.skipped if self._skipped is None else self._skipped
@@ -77,6 +80,7 @@ class Merger:
             editions=[*in_order(self._editions)],
             run_errors=self._run_errors,
             accepted=dict(self._accepted),
+            accepted_in=dict(self._accepted_in),
             accepted_summary=self._accepted_summary,
             unchecked=[*self.unchecked],
             notes=[*notes],
@@ -91,6 +95,7 @@ def labelled(report: Report, **fields: Any) -> Report:
     return replace(
         report,
         diagnostics=[replace(found, **fields) for found in report.diagnostics],
+        accepted_in={names["scenario"]: {*report.accepted}} if names.get("scenario") else {},
         views=[replace(view, **names) for view in report.views],
     )
 

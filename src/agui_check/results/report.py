@@ -13,6 +13,7 @@ from agui_check.rules.rule import Severity
 
 END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10
+NEEDS_MODEL = "needs --model-port"  # a reason that a scenario is not exercised
 
 Status = Literal["passed", "warned", "failed", "accepted", "not-exercised"]
 Verdict = Literal["passed", "failed", "not-checked"]
@@ -113,7 +114,8 @@ class Report(Struct, kw_only=True):
     features: dict[str, str]
     editions: list[str]
     run_errors: list[str]  # the messages of the first few RUN_ERROR events
-    accepted: dict[str, int]  # findings that the baseline accepted, by kind
+    accepted: dict[str, int]  # findings that the baseline accepted, by entry
+    accepted_in: dict[str, set[str]] = {}  # those entries, by scenario
     path: str | None = None  # the file that the findings' lines are in
     scenarios: list[Scenario] | None = None
     notes: list[str] = []

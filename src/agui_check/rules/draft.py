@@ -15,6 +15,7 @@ class DraftFinding(Struct, eq=False):
     help: str | None = None
     client: Client | None = None
     severity: Severity | None = None
+    about: str = ""
     additive: bool = False  # a newer version of the protocol may have made it legal
     once: bool = False  # worth saying once a stream
     # A parser's draft belongs to the event that comes next, and brings its own line and excerpt.

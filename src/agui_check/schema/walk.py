@@ -177,7 +177,7 @@ class Walk:
             return self._binary_part(value, pointer)
         problem = f"is {quote(tag)}, which the schema does not describe"
         fix = f"send {expectation(tags)}"
-        self._draft(payload.UNDESCRIBED, at, problem, "member", help=fix, additive=True)
+        self._draft(payload.UNDESCRIBED, at, problem, "member", about=tag, help=fix, additive=True)
         self._losses += 1
         return _DROPPED
 
@@ -283,4 +283,6 @@ class Walk:
         bounds = Meta(ge=span.start, le=min(span.stop - 1, MAX_SAFE_INTEGER))
         quirk = Quirk("timestamp", Annotated[int, bounds], "timestamp")
         problem = f"is not in milliseconds: {guess}"
-        self._draft(hygiene.TIMESTAMP_UNIT, "/timestamp", problem, "", once=True, quirk=quirk)
+        self._draft(
+            hygiene.TIMESTAMP_UNIT, "/timestamp", problem, "", about=guess, once=True, quirk=quirk
+        )
