@@ -75,7 +75,7 @@ def test_an_update_keeps_remarks_and_sees_past_the_cap(tmp_path):
     )
     steps = [event("RAW", event=1, a=1)] * 50 + [event("RAW", event=1, b=1)]
     assert (
-        "3 added, 1 removed" in run(tmp_path, steps, "--update-baseline", "--max-findings", 1).out
+        "4 added, 1 removed" in run(tmp_path, steps, "--update-baseline", "--max-findings", 1).out
     )
     assert entries(tmp_path)["AGUI902"]["remark"] == "we know"
     assert run(tmp_path, steps).returncode == 0
@@ -173,7 +173,7 @@ NEW_FAULTS = [
     ),
     ("AGUI004", after_the_end(custom("a.b")), after_the_end(custom("a.b"), text("START"))),
     ("AGUI004", after_the_end(custom("a.b")), after_the_end(custom("a.b"), custom("a.c"))),
-    ("AGUI005", after_the_end(FAILED), after_the_end(FAILED, finished())),
+    ("AGUI005", sse(started(), finished(), FAILED), sse(started(), finished(), FAILED, finished())),
     ("AGUI006", step("FINISHED", "plan"), step("FINISHED", "act")),
     ("AGUI007", step("STARTED", "plan"), step("STARTED", "act")),
     ("AGUI008", in_run(end=finished(threadId="x")), in_run(end=finished(threadId="x", runId="y"))),
@@ -303,7 +303,7 @@ def test_an_update_of_version_1_narrows_what_it_saw_and_keeps_the_rest(tmp_path)
 def test_format_version_2_opens():
     for body in bad_call("search"), step("STARTED", "any"):
         assert check(body, baseline=STORED_2).diagnostics == []
-    assert not check(bad_call("pay"), baseline=STORED_2).ok
+    assert "AGUI204" in check(bad_call("pay"), baseline=STORED_2).counts
 
 
 def backend(*, calls=True, sloppy=lambda request: bool(request.get("tools"))):
@@ -350,7 +350,7 @@ def test_a_lost_scenario_fails_until_an_update_gives_it_up(tmp_path):
         update(tmp_path, "probe", server.url, *BOTH)
     with backend(calls=False, sloppy=lambda _: False) as server:
         lost = review(tmp_path, "probe", server.url, *BOTH)
-        assert (lost.returncode, "no longer occurs" in lost.out) == (1, False)
+        assert (lost.returncode, "no longer occurs" in lost.out) == (1, False), lost.out
         assert not probe(server.url, only="frontend-tool", baseline=tmp_path / "b.json").ok
         assert "these scenarios: frontend-tool" in update(tmp_path, "probe", server.url, *BOTH)
         assert review(tmp_path, "probe", server.url, *BOTH).returncode == 0
