@@ -350,10 +350,16 @@ def test_a_lost_scenario_fails_until_an_update_gives_it_up(tmp_path):
         update(tmp_path, "probe", server.url, *BOTH)
     with backend(calls=False, sloppy=lambda _: False) as server:
         lost = review(tmp_path, "probe", server.url, *BOTH)
-        assert (lost.returncode, "no longer occurs" in lost.out) == (1, False), lost.out
+        assert (lost.returncode, "no longer occurs" in lost.out) == (1, False)
         assert not probe(server.url, only="frontend-tool", baseline=tmp_path / "b.json").ok
         assert "these scenarios: frontend-tool" in update(tmp_path, "probe", server.url, *BOTH)
         assert review(tmp_path, "probe", server.url, *BOTH).returncode == 0
+
+
+def test_a_scenario_that_is_never_exercised_does_not_keep_a_mended_habit(tmp_path):
+    with serving(greet) as server:
+        update(tmp_path, "probe", server.url, *BOTH)
+    assert entries(tmp_path)["AGUI902"]["seen"] == ["scenario probe / plain"]
 
 
 def test_an_update_without_a_model_keeps_what_needs_one(tmp_path):

@@ -13,6 +13,7 @@ from agui_check.config.entries import generalise, name_file, name_folder, rules_
 from agui_check.config.options import Options
 from agui_check.results.report import NEEDS_MODEL, Report
 from agui_check.rules import RULES
+from agui_check.rules.probe import NO_LONGER_EXERCISED
 
 _MOST_FILES = 5  # of one folder; an entry that is seen in more names the folder
 
@@ -45,14 +46,18 @@ class Survey:
             rules.clear()
         if report.scenarios is None:
             self._note(self._place_of(report), report.accepted, rules)
+        lost = {d.scenario for d in report.diagnostics if d.rule == NO_LONGER_EXERCISED.id}
         for scenario in report.scenarios or ():
-            name, ran = scenario.name, scenario.status != "not-exercised"
+            name, entries = scenario.name, report.accepted_in.get(scenario.name, set())
+            ran = scenario.status != "not-exercised" and name not in lost
+            if not ran:  # no update may ever cover this place, so it is named only if it must be
+                entries = entries.difference(report.accepted_in.get("plain", ()))
             if ran:
                 self._exercised.add(name)
             elif scenario.reason != NEEDS_MODEL:  # that is the check's doing, not the backend's
                 self._not_exercised.add(name)
             place = f"scenario {self._command} {_path_of(report.target)} {name}"
-            self._note(place, report.accepted_in.get(name, ()), rules if ran else set())
+            self._note(place, entries, rules if ran else set())
 
     def review(self, old: Baseline) -> list[str]:
         absent = (name for name in old.accepted if name not in self._seen)
