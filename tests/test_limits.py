@@ -13,7 +13,7 @@ from agui_check import CheckError, check
 from agui_check.base import limits
 from agui_check.config.options import Options
 from agui_check.engine import checker
-from agui_check.recordings import chunks
+from agui_check.recordings import chunks, har_entries
 from agui_check.recordings.files import check_recording
 from agui_check.rules.examples import event, finished, request, started
 from agui_check.schema import patch
@@ -38,7 +38,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "EVENT_BYTES", 2**20)
     monkeypatch.setattr(checker, "BARREN_BYTES", 2**21)
     monkeypatch.setattr(chunks, "GZIP_BYTES", 2**20)
-    monkeypatch.setattr(chunks, "WHOLE_FILE_BYTES", 2**20)
+    monkeypatch.setattr(har_entries, "BARREN_BYTES", 2**20)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def small_limits(monkeypatch):
         (START, b"\n" * 9999, "no event in"),
         (START, b": keepalive\n\n" * 999, "no event in"),
         (gzip.compress(START), gzip.compress((RAW + b"1}\n\n") * 10**5), "expands more than"),
-        (b'{"log":', b" " * 9999, "read whole"),
+        (b'{"log":', b" " * 9999, "white space"),
     ],
     ids=["line", "jsonl", "data-lines", "array", "blanks", "keepalives", "gzip", "har"],
 )

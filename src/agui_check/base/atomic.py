@@ -1,6 +1,7 @@
 """Writing a file whole or not at all."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
 from agui_check.base.errors import CheckError
@@ -13,25 +14,26 @@ def is_device(path: str) -> bool:
     )
 
 
-def write_whole(path: str, content: str | bytes) -> None:
+def write_whole(path: str, content: str | bytes | Iterable[bytes]) -> None:
     data = content.encode() if isinstance(content, str) else content
+    pieces = [data] if isinstance(data, bytes) else data
     try:
         if is_device(path):
             with open(path, "ab") as file:
-                file.write(data)
+                file.writelines(pieces)
         else:
-            _replace(os.path.realpath(path), data)
+            _replace(os.path.realpath(path), pieces)
     except OSError as error:
         raise CheckError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _replace(path: str, data: bytes) -> None:
+def _replace(path: str, pieces: Iterable[bytes]) -> None:
     draft = f"{path}.{os.getpid()}.tmp"
     try:
         with open(draft, "xb") as file:
             if os.path.exists(path):
                 os.chmod(draft, os.stat(path).st_mode)
-            file.write(data)
+            file.writelines(pieces)
         os.replace(draft, path)
     finally:
         with suppress(FileNotFoundError):

@@ -5,7 +5,9 @@ from agui_check.base.errors import LimitError
 BLOCK_BYTES = 32 * 1024  # parsed at a time; malloc would map larger blocks afresh each time
 EVENT_BYTES = 64 * 1024 * 1024 + len("data: \r\n")
 BARREN_BYTES = 96 * 1024 * 1024  # of input between one event and the next
-WHOLE_FILE_BYTES = 256 * 1024 * 1024  # for what has to be read at once: HAR, and shrinking
+WHOLE_FILE_BYTES = 256 * 1024 * 1024  # for shrinking, which reads a stream at once
+UNPRINTED_BYTES = 4 * 1024 * 1024  # that the proxy holds for each of stdout and stderr
+UNSAVED_BYTES = 64 * 1024 * 1024  # that the proxy holds for its recording
 GZIP_BYTES, GZIP_RATIO = 256 * 1024 * 1024, 200  # it is refused once past both
 COPIED_VALUES = 3_000_000  # in a state that is at least as large
 COPIED_VALUES_IN_ALL = 30_000_000

@@ -3,8 +3,9 @@
 import gc
 import signal
 import sys
+from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -49,9 +50,16 @@ class _Router(click.Group):
         return super().parse_args(ctx, args)
 
 
+def on_stop(handler: Callable[[int, Any], object]) -> None:
+    """For `kill`, and for a closed terminal unless `nohup` says to ignore that."""
+    signal.signal(signal.SIGTERM, handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, handler)
+
+
 def main() -> NoReturn:
     gc.set_threshold(10_000)  # a check makes few cycles, so frequent collections find nothing
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a recording is saved
+    on_stop(signal.default_int_handler)  # so that open exchanges are saved
     try:
         status = _Router("agui-check", add_help_option=False).main(
             prog_name="agui-check", standalone_mode=False

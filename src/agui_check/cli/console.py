@@ -1,10 +1,14 @@
 """Writing to a terminal or a pipe that may be closed, or may not speak UTF-8."""
 
+import errno
 import os
 import sys
+from collections.abc import Callable
 from typing import TextIO
 
 from agui_check.base.untrusted import printable
+
+DETOURS: dict[TextIO, Callable[[bytes], None]] = {}  # what takes a stream's bytes in its place
 
 
 def wants_color(*, disabled: bool) -> bool:
@@ -18,6 +22,9 @@ def emit(content: str | bytes, *, encoding: str | None = None, to: TextIO | None
         return
     if isinstance(content, str):
         content = content.encode(encoding or stream.encoding, "backslashreplace")
+    if detour := DETOURS.get(stream):
+        detour(content)
+        return
     try:
         stream.buffer.write(content)
         stream.buffer.flush()
@@ -25,8 +32,13 @@ def emit(content: str | bytes, *, encoding: str | None = None, to: TextIO | None
         # What is still buffered would fail again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         # If the reader has just seen enough, the check goes on and the exit code is its verdict.
-        if not isinstance(error, BrokenPipeError):
+        if not has_left(error) and stream is not sys.stderr:
             raise
+
+
+def has_left(error: OSError) -> bool:
+    """Whether it says that the pipe or the terminal was closed."""
+    return error.errno in (errno.EPIPE, errno.EIO)
 
 
 def inform(message: str) -> None:

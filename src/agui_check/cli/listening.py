@@ -7,11 +7,20 @@ from agui_check.results.report import Finding
 
 class Recording(Listener):
     def __init__(self, output: Output) -> None:
-        self.wants_bodies = output.wants_bodies
+        self.wants_bodies = output.recorder is not None
         self._output = output
 
     def began(self, exchange: Exchange) -> None:
-        self._output.record(exchange)
+        if self._output.recorder:
+            self._output.recorder.began(exchange)
+
+    def ended(self, exchange: Exchange) -> None:
+        if self._output.recorder:
+            self._output.recorder.ended(exchange)
+
+    def amended(self, exchange: Exchange) -> None:
+        if self._output.recorder:
+            self._output.recorder.amended(exchange)
 
 
 class RecordingAndPrinting(Recording):

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from agui_check.base.atomic import write_whole
 from agui_check.base.errors import CheckError, OptionError
@@ -16,7 +17,7 @@ from agui_check.report.text import TextRenderer
 from agui_check.results.report import Failure, Finding, Outcome, Report
 
 if TYPE_CHECKING:
-    from agui_check.exchange.exchange import Exchange
+    from agui_check.recordings.recorder import Recorder
 
 _PRINTED_FORMATS = "json", "sarif", "junit"
 _EXIT_CODES = {"passed": 0, "failed": 1, "not-checked": 2}
@@ -28,13 +29,18 @@ def _render(format: str, outcome: Outcome) -> str:
 
 class Output:
     def __init__(
-        self, call: Invocation, inputs: Iterable[str | int] = (), *, several: bool = False
+        self,
+        call: Invocation,
+        inputs: Iterable[str | int] = (),
+        *,
+        several: bool = False,
+        detached: bool = False,
     ) -> None:
+        """`detached` says that recording must not wait for the disk."""
         params = call.params
         self._call = call
-        self.wants_bodies = bool(params["record"])
         self._outcome = Outcome([], [], several)
-        self._exchanges: list[Exchange] = []
+        self._is_incomplete = False
         self._printed = [format for format in _PRINTED_FORMATS if params[format]]
         if len(self._printed) > 1:
             raise OptionError(
@@ -56,29 +62,28 @@ class Output:
         destinations.vet(outputs, read)
         color = wants_color(disabled=params["no_color"])
         self._text = None if self._printed else TextRenderer(color=color, group=params["group"])
+        self.recorder: Recorder | None = None
+        if params["record"]:
+            from agui_check.recordings import recorder
+
+            self.recorder = recorder.Recorder(params["record"], detached=detached)
 
     def __enter__(self) -> "Output":
         return self
 
     def __exit__(self, *_: object) -> None:
-        """The recording is saved however the command ends."""
-        if self._exchanges:
-            from agui_check.recordings.har_writer import render
-
-            write_whole(self._call.params["record"], render(self._exchanges))
-
-    def record(self, exchange: "Exchange") -> None:
-        if self.wants_bodies:
-            self._exchanges.append(exchange)
+        """Open exchanges are saved however the command ends."""
+        for problem in self.recorder.close() if self.recorder else ():
+            self._lose(problem)
 
     def show_findings(self, target: str, findings: list[Finding]) -> None:
         if self._text and findings:
-            emit(self._text.findings(target, findings))
+            self._print(self._text.findings(target, findings))
 
     def show_conclusion(self, report: Report) -> None:
         """Of one exchange among many."""
         if self._text:
-            emit(self._text.conclusion(report))
+            self._print(self._text.conclusion(report))
 
     def add(self, report: Report, *, shown: bool = False, grouped: bool = False) -> None:
         """`shown` says that its findings were printed as they happened."""
@@ -86,9 +91,9 @@ class Output:
         if not shown:
             self.show_findings(report.target, report.diagnostics)
         if self._text and self._outcome.several:
-            emit(self._text.conclusion(report))
+            self._print(self._text.conclusion(report))
         elif self._text:
-            emit(self._text.details(report, grouped=grouped))
+            self._print(self._text.details(report, grouped=grouped))
         if report.problem:
             complain(f"{report.target}: {report.problem}")
 
@@ -106,26 +111,48 @@ class Output:
         if self._call.baseline_path:
             from agui_check.cli.baseline import settle
 
-            outcome.notes = [*map(printable, settle(self._call, self._call.baseline_path, outcome))]
-        if self._text:
-            emit(self._text.ending(outcome))
-        else:
-            emit(_render(self._printed[0], outcome), encoding="utf-8")
+            with self._writing("the baseline"):
+                outcome.notes = [
+                    *map(printable, settle(self._call, self._call.baseline_path, outcome))
+                ]
         for format, path in self._files.items():
-            write_whole(path, _render(format, outcome))
+            with self._writing(path):
+                write_whole(path, _render(format, outcome))
+        if self._text:
+            self._print(self._text.ending(outcome))
+        else:
+            self._print(_render(self._printed[0], outcome), encoding="utf-8")
         if self._call.params["github"]:
             self._tell_github()
-        return _EXIT_CODES[outcome.verdict]
+        return _EXIT_CODES[outcome.verdict] or (2 if self._is_incomplete else 0)
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[None]:
+        """One output's failure is to cost neither the verdict nor the others."""
+        try:
+            yield
+        except OSError as error:
+            self._lose(f"cannot write {name}: {error.strerror}")
+        except CheckError as error:
+            self._lose(str(error))
+
+    def _lose(self, problem: str) -> None:
+        self._is_incomplete = True
+        complain(problem)
+
+    def _print(self, text: str, *, encoding: str | None = None, to: TextIO | None = None) -> None:
+        with self._writing("stdout"):
+            emit(text, encoding=encoding, to=to)
 
     def _tell_github(self) -> None:
         from agui_check.report import github
 
         # The runner reads both streams, and a printed report has to stay parseable.
-        emit(
+        self._print(
             github.annotations(self._outcome),
             encoding="utf-8",
             to=None if self._text else sys.stderr,
         )
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-            with open(path, "a", encoding="utf-8") as file:
+            with self._writing(path), open(path, "a", encoding="utf-8") as file:
                 file.write(github.summary(self._outcome))

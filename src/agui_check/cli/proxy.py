@@ -11,8 +11,11 @@ from agui_check.base.credentials import public_url
 from agui_check.base.errors import describe_error
 from agui_check.base.secrets import Secrets
 from agui_check.base.untrusted import printable
+from agui_check.cli import on_stop
 from agui_check.cli import params as shared
 from agui_check.cli.console import inform
+from agui_check.cli.detached_console import detached
+from agui_check.cli.listening import Recording
 from agui_check.cli.output import Output
 from agui_check.config.options import Options
 from agui_check.exchange.exchange import Exchange
@@ -34,14 +37,15 @@ class _Session(CheckMiddleware):
         self.problem: str | None = None
         self.origin = f"{proxy.upstream.scheme}://{proxy.upstream.netloc.decode()}"
         self.secrets = secrets
-        self.wants_bodies = output.wants_bodies
+        self._recording = Recording(output)
+        self.wants_bodies = self._recording.wants_bodies
         self._output = output
         self._count = 0
 
     def began(self, exchange: Exchange) -> None:
         self._count += 1
         exchange.name = f"exchange {self._count}"
-        self._output.record(exchange)
+        self._recording.began(exchange)
 
     def found(self, exchange: Exchange, findings: list[Finding]) -> None:
         where = f"{exchange.name} at {exchange.secrets.show(exchange.url)}"
@@ -49,12 +53,15 @@ class _Session(CheckMiddleware):
 
     def ended(self, exchange: Exchange) -> None:
         assert exchange.report
+        self._recording.ended(exchange)
         exchange.report.target = exchange.name
         self._output.show_conclusion(exchange.report)
         self.totals.add(exchange.name, exchange)
 
     def gave_up(self, exchange: Exchange | None, error: Exception) -> None:
         name = exchange.name if exchange else "an exchange"
+        if exchange:
+            self._recording.ended(exchange)
         cause = describe_error(error)
         self.totals.add_unchecked(name, cause)
         self.problem = printable(f"{name} was not checked: {cause}")
@@ -87,16 +94,20 @@ def proxy(url: str, port: int, **params: Any) -> int:
         return message
 
     stop = threading.Event()
-    for signal_number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(signal_number, lambda *_: stop.set())
-    with Output(call) as output:
+    signal.signal(signal.SIGINT, lambda *_: stop.set())
+    on_stop(lambda *_: stop.set())
+    output = Output(call, detached=True)
+    with detached() as outlets:
         session = _Session(ReverseProxy(url, headers, on_failure), call.options, secrets, output)
-        with serve(session, port) as address:
+        with output, serve(session, port) as address:
             inform(f"point the frontend at {address}/ instead of {name}; Ctrl-C ends")
             while not stop.wait(0.5):  # on Windows, a wait without an end would hide Ctrl-C
                 pass
+        for outlet in outlets:
+            outlet.is_bounded = False  # no more traffic comes, and the summary is to be whole
         report = session.totals.report(name)
         if session.problem:
             report.withhold_verdict(session.problem)
         output.add(report, shown=True, grouped=True)
-        return output.close()
+        status = output.close()
+    return status or (2 if any(outlet.problem for outlet in outlets) else 0)

@@ -85,7 +85,7 @@ def _render(
         exchanges = reproduction.exchanges(pieces)
         for exchange in exchanges:
             exchange.secrets = secrets
-        return har_writer.render(exchanges).encode()
+        return har_writer.render(exchanges)
     if as_sse:
         pieces = [p if p.is_sse else replace(p, is_sse=True).plain() for p in pieces]
     return secrets.blank(joined(pieces))

@@ -3,12 +3,12 @@
 import asyncio
 import re
 import ssl
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
 import httpx2
 
 from agui_check.base.credentials import Headers, basic_login
-from agui_check.net.asgi import Message, Receive, Send, read_body, respond
+from agui_check.net.asgi import Message, Receive, Send, respond
 from agui_check.net.endpoint import describe_failure, parse_url, valid_headers
 
 RawHeaders = list[tuple[bytes, bytes]]
@@ -19,6 +19,41 @@ _HOP_BY_HOP = frozenset(
 )
 _LOCAL_HOST = re.compile(rb"(?i)((?:[\w-]+\.)*localhost|127\.[\d.]+|\[::1\])(:\d+)?")
 _TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
+_LONGEST_WHOLE_BODY = 1024 * 1024
+
+
+class _Upload:
+    """A request's body, taken from the client only as fast as it is passed on."""
+
+    def __init__(self) -> None:
+        self._messages: asyncio.Queue[Message] = asyncio.Queue(1)
+        self._is_over = False
+
+    async def pump(self, receive: Receive) -> None:
+        """It returns when the client hangs up."""
+        while (message := await receive())["type"] == "http.request":
+            await self._messages.put(message)
+
+    async def content(self) -> bytes | AsyncIterator[bytes]:
+        """A short one goes whole, since not every server takes a chunked request."""
+        start = bytearray()
+        while not self._is_over and len(start) <= _LONGEST_WHOLE_BODY:
+            start += await self._next()
+        return bytes(start) if self._is_over else self._pieces(bytes(start))
+
+    async def discard_rest(self) -> None:
+        while not self._is_over:
+            await self._next()
+
+    async def _pieces(self, start: bytes) -> AsyncIterator[bytes]:
+        yield start
+        while not self._is_over:
+            yield await self._next()
+
+    async def _next(self) -> bytes:
+        message = await self._messages.get()
+        self._is_over = not message.get("more_body")
+        return bytes(message.get("body", b""))
 
 
 def _end_to_end(headers: RawHeaders) -> RawHeaders:
@@ -51,9 +86,9 @@ class ReverseProxy:
             # A web page that points its own name at loopback must not borrow the credentials.
             await respond(send, 403, _TEXT, b"agui-check: the Host header must name this machine\n")
         else:
-            request = self._request(scope, await read_body(receive))
-            relay = asyncio.ensure_future(self._relay(request, send))
-            hang_up = asyncio.ensure_future(receive())
+            upload = _Upload()
+            relay = asyncio.ensure_future(self._relay(scope, upload, send))
+            hang_up = asyncio.ensure_future(upload.pump(receive))
             try:
                 await asyncio.wait([relay, hang_up], return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -63,7 +98,7 @@ class ReverseProxy:
             if not relay.cancelled():
                 relay.result()
 
-    def _request(self, scope: Message, body: bytes) -> httpx2.Request:
+    def _request(self, scope: Message, body: bytes | AsyncIterator[bytes]) -> httpx2.Request:
         own_path = self.upstream.raw_path.partition(b"?")[0]
         path = own_path if scope["raw_path"] == b"/" else scope["raw_path"]
         queries = self.upstream.query if path == own_path else b"", scope["query_string"]
@@ -78,14 +113,17 @@ class ReverseProxy:
             extensions={"target": path + (b"?" + query if query else b"")},
         )
 
-    async def _relay(self, request: httpx2.Request, send: Send) -> None:
+    async def _relay(self, scope: Message, upload: _Upload, send: Send) -> None:
+        request = self._request(scope, await upload.content())
         try:
             response = await self._transport.handle_async_request(request)
         except (httpx2.TransportError, ssl.SSLError) as error:
             message = self._on_failure(describe_failure(error))
+            await upload.discard_rest()
             await respond(send, 502, _TEXT, f"agui-check: {message}\n".encode())
             return
         try:
+            await upload.discard_rest()  # the upstream may have answered without reading it
             headers = [(name.lower(), value) for name, value in _end_to_end(response.headers.raw)]
             await send(
                 {"type": "http.response.start", "status": response.status_code, "headers": headers}

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Raw, Struct, field
+from msgspec import Struct, field
 
 from agui_check.exchange.exchange import ProbeNotes
 
@@ -47,12 +47,5 @@ class Ours(Struct, omit_defaults=True):
 class Entry(Struct):
     request: Request
     response: Response
+    started: object = field(default=None, name="startedDateTime")
     ours: Ours | None = field(default=None, name="_aguiCheck")
-
-
-class Log(Struct):
-    entries: list[Raw]  # each is decoded when its turn comes
-
-
-class Archive(Struct):
-    log: Log

@@ -1,12 +1,14 @@
 """Checking the AG-UI exchanges in a HAR file."""
 
-import re
+import pickle
 from base64 import b64decode
-from collections.abc import Iterator
-from itertools import accumulate, pairwise, repeat
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from tempfile import SpooledTemporaryFile
 
 import msgspec
-from msgspec import Raw
 
 from agui_check.base.errors import CheckError
 from agui_check.base.jsontext import loads
@@ -17,50 +19,63 @@ from agui_check.exchange.threads import Threads
 from agui_check.exchange.totals import Totals
 from agui_check.protocol.response import Ending
 from agui_check.recordings import har
-from agui_check.recordings.chunks import Chunks, read_whole
+from agui_check.recordings.chunks import Chunks
+from agui_check.recordings.har_entries import Entries
 from agui_check.recordings.saved_exchange import SavedExchange
 from agui_check.results.report import Report
 
-# Inside a JSON string its quotes would be escaped, so this finds each entry's own.
-_RESPONSE_KEY = re.compile(rb'"response"\s*:\s*\{')
+_SPOOLED_IN_MEMORY = 8 * 1024 * 1024
 
 
-def exchanges_in(chunks: Chunks, options: Options) -> Iterator[tuple[SavedExchange, Exchange]]:
-    """Each AG-UI exchange, as it is saved and as it is checked."""
-    threads = Threads()
-    for entry, line in _entries(read_whole(chunks)):
-        if entry.request.method.upper() == "POST":
-            saved = _saved(entry, line)
+def exchanges_in(
+    chunks: Chunks, options: Options, on_cut: Callable[[], None] = lambda: None
+) -> Iterator[tuple[SavedExchange, Exchange]]:
+    """Each AG-UI exchange, as it is saved and as it is checked, in the order in which they began.
+
+    `on_cut` is called last, if a recording of ours ends in mid-write.
+    """
+    threads, entries, is_cut = Threads(), Entries(chunks), False
+    places: list[tuple[float, int]] = []
+    # The last entry may have begun first, and a pipe cannot be read twice.
+    with SpooledTemporaryFile(_SPOOLED_IN_MEMORY) as spool:
+        try:
+            for began, saved in _posts(entries):
+                places.append((began, spool.tell()))
+                pickle.dump(saved, spool)
+        except EOFError:
+            if not entries.is_ours:
+                raise CheckError("the HAR file is damaged: it is cut off") from None
+            is_cut = True
+        for _, offset in sorted(places):
+            spool.seek(offset)
+            saved = pickle.load(spool)
             if (exchange := saved.replay(options, threads)).is_agui:
                 yield saved, exchange
+    if is_cut:
+        on_cut()
 
 
 def check_har(chunks: Chunks, name: str, options: Options) -> Report:
     totals = Totals(options)
-    for number, (saved, exchange) in enumerate(exchanges_in(chunks, options), 1):
+    on_cut = partial(totals.add_unchecked, "the last exchange", "the recording is cut off in it")
+    for number, (saved, exchange) in enumerate(exchanges_in(chunks, options, on_cut), 1):
         totals.add(f"exchange {number}", exchange, line=saved.line, related_line=None)
     return totals.report(printable(name))
 
 
-def _entries(data: bytearray) -> Iterator[tuple[har.Entry, int | None]]:
+def _posts(entries: Entries) -> Iterator[tuple[float, SavedExchange]]:
+    began = 0.0
     try:
-        try:
-            listed = msgspec.json.decode(data, type=har.Archive).log.entries
-        except msgspec.DecodeError:  # it may only be half a surrogate pair, which is legal
-            listed = loads(data)["log"]["entries"]
-        starts = [match.start() for match in _RESPONSE_KEY.finditer(data)]
-        breaks = (data.count(b"\n", *span) for span in pairwise([0, *starts]))
-        lines = (
-            (1 + total for total in accumulate(breaks))
-            if len(starts) == len(listed)
-            else repeat(None)
-        )
-        for stored, line in zip(listed, lines, strict=False):
-            entry = msgspec.convert(loads(stored) if type(stored) is Raw else stored, har.Entry)
+        for text, line in entries:
+            entry = msgspec.convert(loads(text), har.Entry)
             if entry.ours and entry.ours.version > har.FORMAT_VERSION:
                 raise CheckError("it was recorded by a newer agui-check; upgrade to read it")
-            yield entry, line
-    except (ValueError, LookupError, TypeError, msgspec.ValidationError, RecursionError) as error:
+            # Without a time, it stays behind the entry before it.
+            with suppress(msgspec.ValidationError, ValueError, OverflowError):
+                began = msgspec.convert(entry.started, datetime).timestamp()
+            if entry.request.method.upper() == "POST":
+                yield began, _saved(entry, line)
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise CheckError(printable(f"the HAR file is damaged: {error}")) from None
 
 

@@ -18,9 +18,26 @@ _UNRECORDED: dict[str, Any] = {
     "bodySize": -1,
 }
 
+_LOG = dumps({"log": {"version": "1.2", "creator": TOOL, "entries": []}}).encode()
+HEAD, TAIL = _LOG[: _LOG.rindex(b"]")], b"\n    ]\n  }\n}\n"
 
-def render(exchanges: Iterable[Exchange]) -> str:
-    return dumps({"log": {"version": "1.2", "creator": TOOL, "entries": [*map(_entry, exchanges)]}})
+
+def render(exchanges: Iterable[Exchange]) -> bytes:
+    return HEAD + b",".join(b"\n" + entry_of(each) + notes_of(each) for each in exchanges) + TAIL
+
+
+def entry_of(exchange: Exchange) -> bytes:
+    """Up to where `notes_of` goes on."""
+    return b"      " + _nested(_entry(exchange), 6).removesuffix(b"\n      }")
+
+
+def notes_of(exchange: Exchange) -> bytes:
+    ours = har.Ours(har.FORMAT_VERSION, exchange.ending or "left", exchange.probe)
+    return b',\n        "_aguiCheck": %s\n      }' % _nested(ours, 8)
+
+
+def _nested(value: object, indent: int) -> bytes:
+    return dumps(value).encode().rstrip().replace(b"\n", b"\n" + b" " * indent)
 
 
 def _entry(exchange: Exchange) -> dict[str, Any]:
@@ -49,7 +66,6 @@ def _entry(exchange: Exchange) -> dict[str, Any]:
         },
         "cache": {},
         "timings": {"send": 0, "wait": 0, "receive": milliseconds},
-        "_aguiCheck": har.Ours(har.FORMAT_VERSION, exchange.ending or "left", exchange.probe),
     }
 
 

@@ -5,11 +5,22 @@ import json
 import re
 
 from agui_check.base.jsontext import lenient
-from agui_check.base.limits import require_event_size
+from agui_check.base.limits import BLOCK_BYTES, require_event_size
 from agui_check.wire.frames import Batch, looks_like_event
 
 _BETWEEN_VALUES = re.compile(r"[\s,\]]*")
 _NEXT_EVENT = re.compile(r"\n(?=[{\[])")
+
+
+class _Text(str):
+    """A JSONDecodeError counts the lines before it, which for many errors takes quadratic time."""
+
+    __slots__ = ()
+
+    def count(self, *_: object) -> int:
+        return 0
+
+    rfind = count
 
 
 class DocumentParser:
@@ -33,12 +44,13 @@ class DocumentParser:
 
     def _parse(self, *, final: bool) -> list[Batch]:
         text = "".join(self._pieces)
+        uncounted = _Text(text) if len(text) > 2 * BLOCK_BYTES else text
         frames, lines = [], []
         done = 0
         while (start := self._next_value(text, done)) < len(text):
             self._line += text.count("\n", done, start)
             done = start
-            end = self._end_of_value(text, start, final=final)
+            end = self._end_of_value(uncounted, start, final=final)
             if end is None:
                 break
             require_event_size(end - start, self._line)

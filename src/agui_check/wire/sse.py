@@ -38,6 +38,7 @@ class SseParser:
         self._start = 0
         self._size = 0
         self._glued = False
+        self._judged: bytes | None = None  # the last first line that was found to be whole JSON
 
     def feed(self, chunk: bytes) -> Iterator[Batch | DraftFinding]:
         if self._after_cr:
@@ -146,7 +147,11 @@ class SseParser:
             self._glued = True
 
     def _is_complete(self) -> bool:
-        return not self._with_strays and is_json(self._data[0])
+        first = self._data[0]
+        if self._with_strays or not (first is self._judged or is_json(first)):
+            return False
+        self._judged = first  # or each log line after a long event would parse it again
+        return True
 
     def _continue_event(self, line: bytes) -> None:
         if not self._with_strays:

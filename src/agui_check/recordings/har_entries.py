@@ -1,0 +1,135 @@
+"""Cutting a HAR file into its entries, with one of them in memory at a time."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from agui_check.base.errors import LimitError
+from agui_check.base.jsontext import diagnose, lenient, loads
+from agui_check.base.limits import BARREN_BYTES
+from agui_check.recordings.chunks import Chunks
+
+_WINDOW = 2 * 1024 * 1024
+_SPACE = re.compile(rb"\s*")
+_TRAILING = re.compile(r"trailing characters \(byte (\d+)\)")
+# Inside a JSON string its quotes would be escaped.
+_RESPONSE_KEY = re.compile(rb'"response"\s*:\s*\{')
+_skip = msgspec.json.Decoder(msgspec.Raw).decode
+
+
+class Entries:
+    """Iterating gives each entry's text and the line of its response.
+
+    It raises EOFError if the file is cut off, and ValueError if it is no HAR.
+    """
+
+    def __init__(self, chunks: Chunks) -> None:
+        self.is_ours = False
+        self._chunks = iter(chunks)
+        self._data = bytearray()
+        self._line = 1
+
+    def __iter__(self) -> Iterator[tuple[bytearray, int]]:
+        self._fill()
+        self._data = self._data.removeprefix(codecs.BOM_UTF8)
+        for name in self._members():
+            if name == "log":
+                yield from self._log()
+            else:
+                self._value()
+        if self._next_byte():
+            raise ValueError(f"more follows its end, on line {self._line}")
+
+    def _log(self) -> Iterator[tuple[bytearray, int]]:
+        for name in self._members():
+            if name == "entries":
+                for _ in self._items(b"[", b"]"):
+                    self._next_byte()
+                    line, entry = self._line, self._value()
+                    response = _RESPONSE_KEY.search(entry)
+                    yield entry, line + entry.count(b"\n", 0, response.start() if response else 0)
+            elif name == "creator":
+                creator = loads(self._value())
+                self.is_ours = isinstance(creator, dict) and creator.get("name") == "agui-check"
+            else:
+                self._value()
+
+    def _members(self) -> Iterator[object]:
+        for _ in self._items(b"{", b"}"):
+            name = loads(self._value())
+            self._expect(b":")
+            yield name
+
+    def _items(self, opening: bytes, closing: bytes) -> Iterator[None]:
+        self._expect(opening)
+        if self._next_byte() != closing:
+            yield
+            while self._next_byte() == b",":
+                self._take(1)
+                yield
+        self._expect(closing)
+
+    def _expect(self, mark: bytes) -> None:
+        if not (found := self._next_byte()):
+            raise EOFError
+        if found != mark:
+            raise ValueError(f"expected `{mark.decode()}` on line {self._line}")
+        self._take(1)
+
+    def _next_byte(self) -> bytearray:
+        """After any white space; empty at the end of the file."""
+        skipped = 0
+        while True:
+            space = _SPACE.match(self._data)
+            skipped += len(self._take(space.end() if space else 0))
+            if skipped > BARREN_BYTES:
+                raise LimitError(f"it has {BARREN_BYTES >> 20} MiB of white space in a row")
+            if self._data or not self._fill():
+                return self._data[:1]
+
+    def _value(self) -> bytearray:
+        self._next_byte()
+        if len(self._data) < _WINDOW // 2:
+            self._fill()
+        while (end := self._end_of_value()) is None:
+            if not self._fill():
+                raise EOFError
+        return self._take(end)
+
+    def _end_of_value(self) -> int | None:
+        """None unless something follows it, as a closing bracket has to."""
+        try:
+            _skip(self._data)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            if trailing := _TRAILING.search(str(error)):
+                return int(trailing[1]) - 1
+            if "truncated" not in str(error):
+                return self._end_of_odd_value()
+        return None
+
+    def _end_of_odd_value(self) -> int | None:
+        """What msgspec refuses may only be half a surrogate pair, which is legal."""
+        text = self._data.decode("latin-1")  # so that its positions are those of the bytes
+        try:
+            return lenient.raw_decode(text)[1]
+        except ValueError:
+            if (problem := diagnose(text)).cause == "cut-off":
+                return None
+            raise ValueError(f"in the value on line {self._line}, {problem.reason}") from None
+
+    def _take(self, size: int) -> bytearray:
+        taken = self._data[:size]
+        del self._data[:size]
+        self._line += taken.count(b"\n")
+        return taken
+
+    def _fill(self) -> bool:
+        """It at least doubles what is held, so that trying a long value again stays linear."""
+        before = len(self._data)
+        for chunk in self._chunks:
+            self._data += chunk
+            if len(self._data) >= max(_WINDOW, 2 * before):
+                break
+        return len(self._data) > before
