@@ -41,7 +41,7 @@ CASES: dict[str, Iterable[bytes]] = {
         [gzip.compress(START)], repeat(gzip.compress((RAW + b"1}\n\n") * 10**5))
     ),
     "gzip of one line without end": repeat(gzip.compress(b"x" * 2**22)),
-    "a HAR without end": endless(b" ", b'{"log":'),
+    "a HAR of white space without end": endless(b" ", b'{"log":'),
 }
 
 

@@ -142,7 +142,7 @@ def test_nothing_is_overwritten(folder, options):
 def test_a_failed_write_leaves_the_old_report(folder):
     import resource
 
-    (folder / "r.json").write_text("old")
+    (folder / "r.json").write_text(old := '{"tool": {"name": "agui-check"}}')
     command = [sys.executable, "-B", "-m", "agui_check", "my run.sse", "--json-file", "r.json"]
     done = subprocess.run(
         command,
@@ -150,8 +150,8 @@ def test_a_failed_write_leaves_the_old_report(folder):
         capture_output=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
     )
-    assert (done.returncode, b"cannot write" in done.stderr) == (2, True)
-    assert ((folder / "r.json").read_text(), len([*folder.iterdir()])) == ("old", 2)
+    assert (done.returncode, b"cannot write" in done.stderr) == (1, True)  # its verdict
+    assert ((folder / "r.json").read_text(), len([*folder.iterdir()])) == (old, 2)
 
 
 def test_stream_content_and_file_names_stay_inert(tmp_path):

@@ -70,7 +70,7 @@ def test_a_recording_that_is_cut_anywhere_loses_one_exchange(tmp_path):
     for size in range(first, len(whole) - 20, 7):
         (tmp_path / "cut.har").write_bytes(whole[:size])
         report = check(tmp_path / "cut.har")
-        assert report.counts["AGUI102"] == 1
+        assert report.counts["AGUI102"].errors == 1
         assert [part.target for part in report.unchecked] == ["the last exchange"]
 
 
@@ -173,14 +173,14 @@ def test_a_failed_write_loses_nothing_else(tmp_path):
 def test_the_proxy_goes_on_when_nobody_reads_its_output():
     def noisy(reply):
         reply.start_run()
-        reply.write(*(text("END", f"m{n}") for n in range(100)), finished(**reply.ids))
+        reply.write(*(text("END", f"m{n}") for n in range(12)), finished(**reply.ids))
         reply.end()
 
     with serving(noisy) as server, proxying(server.url) as proxy, httpx2.Client() as client:
-        for _ in range(30):
+        for _ in range(80):
             client.post(proxy.url, json=REQUEST)
     assert len(proxy.out) > 2 * 65536
-    assert "checked 30 of 30" in proxy.out
+    assert "checked 80 of 80" in proxy.out
 
 
 def test_a_backlog_is_bounded_and_gives_up_on_a_stuck_job():
@@ -192,7 +192,6 @@ def test_a_backlog_is_bounded_and_gives_up_on_a_stuck_job():
 
 
 def test_an_upload_is_passed_on_before_it_ends(monkeypatch):
-
 
     arrived, piece = threading.Event(), bytes(2**21)
 

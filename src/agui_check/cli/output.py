@@ -115,13 +115,13 @@ class Output:
                 outcome.notes = [
                     *map(printable, settle(self._call, self._call.baseline_path, outcome))
                 ]
-        for format, path in self._files.items():
-            with self._writing(path):
-                write_whole(path, _render(format, outcome))
         if self._text:
             self._print(self._text.ending(outcome))
         else:
             self._print(_render(self._printed[0], outcome), encoding="utf-8")
+        for format, path in self._files.items():
+            with self._writing(path):
+                write_whole(path, _render(format, outcome))
         if self._call.params["github"]:
             self._tell_github()
         return _EXIT_CODES[outcome.verdict] or (2 if self._is_incomplete else 0)

@@ -99,15 +99,14 @@ class Entries:
         return self._take(end)
 
     def _end_of_value(self) -> int | None:
-        """None unless something follows it, as a closing bracket has to."""
+        """None if it goes on past what is held."""
         try:
             _skip(self._data)
         except (msgspec.DecodeError, UnicodeError) as error:
             if trailing := _TRAILING.search(str(error)):
                 return int(trailing[1]) - 1
-            if "truncated" not in str(error):
-                return self._end_of_odd_value()
-        return None
+            return None if "truncated" in str(error) else self._end_of_odd_value()
+        return len(self._data)
 
     def _end_of_odd_value(self) -> int | None:
         """What msgspec refuses may only be half a surrogate pair, which is legal."""
