@@ -15,7 +15,7 @@ from support.servers import cli
 from support.streams import in_run
 
 from agui_check.net.server import serve
-from agui_check.rules.examples import call, message, text
+from agui_check.rules.examples import call, event, message, text
 
 ROOT = Path(__file__).parent.parent
 BODY = in_run(*call("{")[:2], text("END"))
@@ -62,13 +62,20 @@ def test_fingerprints_survive_new_ids_and_positions(folder):
     def fingerprints(*steps):
         (folder / "a.sse").write_bytes(in_run(*steps))
         return [
-            result["partialFingerprints"]
+            result["partialFingerprints"]["primaryLocationLineHash"]
             for result in results_of(cli("a.sse", "--sarif", cwd=folder))
         ]
 
     first = fingerprints(text("END", "a"), text("END", "b"))
     assert first == fingerprints(*message(), text("END", "x"), text("END", "y"))
     assert first[0] != first[1]
+
+
+def test_sarif_keeps_the_most_severe_results_that_github_takes():
+    body = in_run(*[event("RAW", event={"type": "RAW"})] * 25_000, text("END"))
+    run = json.loads(cli("-", "--sarif", "--max-findings", 0, stdin=body).out)["runs"][0]
+    assert (len(run["results"]), run["results"][0]["ruleId"]) == (25_000, "AGUI102")
+    assert "left out" in str(run["invocations"])
 
 
 def test_junit(folder):
@@ -104,7 +111,9 @@ def test_github(folder):
 def test_a_probe_gives_every_format(tmp_path):
     with serve(create_app(["AGUI801"]), 0) as url:
         done = cli("probe", url, "--sarif", "--github", *ALL_FILES, cwd=tmp_path)
-    assert [result["ruleId"] for result in results_of(done)] == ["AGUI801"]
+    (result,) = results_of(done)
+    where = result["locations"][0]["physicalLocation"]["artifactLocation"]
+    assert (result["ruleId"], where) == ("AGUI801", {"uri": "endpoint/127.0.0.1"})
     (suite,) = JUnitXml.fromfile(str(tmp_path / "r.xml"))
     assert (suite.failures, suite.skipped) == (1, 12)
     assert "::error title=AGUI801" in done.err

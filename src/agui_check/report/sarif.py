@@ -15,12 +15,18 @@ from agui_check.rules import RULES
 from agui_check.rules.editions import LATEST
 from agui_check.rules.rule import Rule
 
+_MOST_RESULTS = 25_000  # GitHub refuses an upload with more
 _LEVELS = {"error": "error", "warning": "warning", "info": "note", "off": "none"}
 
 
 def render(outcome: Outcome) -> str:
     used = sorted({found.rule for report in outcome.reports for found in report.diagnostics})
+    seen: Counter[str] = Counter()
+    results = [result for report in outcome.reports for result in _results(report, used, seen)]
     notes = [f"{report.target}: {note}" for report in outcome.reports for note in report.remarks]
+    if left_out := len(results[_MOST_RESULTS:]):
+        results.sort(key=lambda result: [*_LEVELS.values()].index(result["level"]))
+        notes.append(f"{left_out:,} of the least severe results are left out, as GitHub asks")
     notifications = [
         *(
             {"level": "error", "message": _message(f"{f.target}: {f.message}")}
@@ -40,7 +46,7 @@ def render(outcome: Outcome) -> str:
                 "toolExecutionNotifications": notifications,
             }
         ],
-        "results": [result for report in outcome.reports for result in _results(report, used)],
+        "results": results[:_MOST_RESULTS],
     }
     return dumps(
         {
@@ -72,14 +78,16 @@ def _rule(rule: Rule) -> dict[str, Any]:
 
 def _uri(report: Report) -> str:
     if report.path is None:
-        return quote(report.target, safe="/:?=&*%")
+        # GitHub takes only paths. The port is left out, since a test server's changes.
+        address = re.sub(r"^\w+://([^/?]*?)(?::\d+)?(?=[/?]|\Z)", r"endpoint/\1", report.target)
+        return quote(address.partition("?")[0].strip("/"))
     path = relative_path(report.path)
     return (
         Path(path).as_uri() if Path(path).is_absolute() else quote(path, errors="surrogateescape")
     )
 
 
-def _results(report: Report, used: list[str]) -> Iterator[dict[str, Any]]:
+def _results(report: Report, used: list[str], seen: Counter[str]) -> Iterator[dict[str, Any]]:
     uri = _uri(report)
 
     def location(line: int | None) -> dict[str, Any]:
@@ -90,20 +98,18 @@ def _results(report: Report, used: list[str]) -> Iterator[dict[str, Any]]:
             }
         }
 
-    seen: Counter[str] = Counter()
     for found in report.diagnostics:
-        # Ids, positions and a test server's port change from run to run, so they are left out.
-        identity = f"{report.path and uri} {found.scenario} {found.kind}"
+        # Ids and positions change from run to run, so they are left out.
+        identity = f"{uri} {found.scenario} {found.kind}"
         seen[identity] += 1
+        fingerprint = f"{sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
         result = {
             "ruleId": found.rule,
             "ruleIndex": used.index(found.rule),
             "level": _LEVELS[found.severity],
             "message": _message(f"{found.message} ({position(found)}). Fix: {found.help}"),
             "locations": [location(found.line)],
-            "partialFingerprints": {
-                "aguiCheck/v1": f"{sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
-            },
+            "partialFingerprints": {"primaryLocationLineHash": fingerprint},
         }
         if found.related_line:
             related = location(found.related_line) | {
