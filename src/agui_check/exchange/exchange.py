@@ -87,6 +87,7 @@ class Exchange:
         self.started = time.time()
         self.seconds = 0.0
         self.problem = ""  # why there is no response
+        self.remark = ""  # what to add to a refusal
         self.probe: ProbeNotes | None = None
         self.report: Report | None = None
         self.is_agui = is_agui
@@ -131,7 +132,9 @@ class Exchange:
             )
         start = " ".join(self.body[:ERROR_BODY_BYTES].decode(errors="replace").split())
         shown = self.secrets.show(clip(start, 300))
-        return f"HTTP {self.status}" + (f": {shown}" if start else " with an empty body")
+        return (
+            f"HTTP {self.status}" + (f": {shown}" if start else " with an empty body") + self.remark
+        )
 
     def require_report(self) -> Report:
         """The report of an exchange that has ended, unless it was refused."""

@@ -9,7 +9,8 @@ import httpx2
 
 from agui_check.base.credentials import Headers, basic_login
 from agui_check.net.asgi import Message, Receive, Send, respond
-from agui_check.net.endpoint import describe_failure, parse_url, valid_headers
+from agui_check.net.endpoint import parse_url, valid_headers
+from agui_check.net.route import FAILURES, Route
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -75,8 +76,8 @@ class ReverseProxy:
         self._on_failure = on_failure
         # A bare transport keeps no cookies, adds no headers and follows no redirects. A fresh
         # connection for each request cannot be one that the upstream has just closed.
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
-        self._transport = httpx2.AsyncHTTPTransport(limits=limits)
+        self._route = Route(self.upstream)
+        self._transport = self._route.transport(keep_alive=False)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         host = dict(scope["headers"]).get(b"host", b"")
@@ -117,8 +118,8 @@ class ReverseProxy:
         request = self._request(scope, await upload.content())
         try:
             response = await self._transport.handle_async_request(request)
-        except (httpx2.TransportError, ssl.SSLError) as error:
-            message = self._on_failure(describe_failure(error))
+        except FAILURES as error:
+            message = self._on_failure(self._route.describe_failure(error))
             await upload.discard_rest()
             await respond(send, 502, _TEXT, f"agui-check: {message}\n".encode())
             return

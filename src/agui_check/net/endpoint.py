@@ -17,6 +17,7 @@ from agui_check.base.secrets import Secrets
 from agui_check.config.options import Options
 from agui_check.exchange.exchange import ERROR_BODY_BYTES, Exchange, Listener
 from agui_check.exchange.threads import Threads
+from agui_check.net.route import FAILURES, Route
 from agui_check.protocol.response import PROTOBUF_TYPE, SSE_TYPE, Ending
 
 ACCEPT_PROTOBUF = f"{PROTOBUF_TYPE}, {SSE_TYPE}"
@@ -25,7 +26,6 @@ GivenHeaders = Mapping[str, str] | Iterable[tuple[str, str]]
 _MOST_REDIRECTS = 5
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
-_LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
 
 
 class UnreachableError(CheckError):
@@ -50,6 +50,7 @@ class Endpoint:
         self._threads = Threads()
         self._client = client
         self._url = url
+        self._route = Route(httpx2.URL(url))
         self._timeout = timeout
 
     def prepare(self, body: bytes, options: Options, accept: str = SSE_TYPE) -> Exchange:
@@ -81,6 +82,7 @@ class Endpoint:
             deadline = scope.deadline
             response = await self._send(exchange)
             try:
+                exchange.remark = self._route.remark(response.status_code)
                 exchange.respond(response.status_code, response.headers.multi_items())
                 async for chunk in response.aiter_raw():
                     exchange.feed(chunk, time.monotonic() - began)
@@ -101,7 +103,7 @@ class Endpoint:
         if scope.cancelled_caught:
             ending = exchange.ending = "timeout"
         if not exchange.status:
-            reason = f"no response within the timeout of {self._timeout:g} s"
+            reason = f"no response within the timeout of {self._timeout:g} s{self._route.remark()}"
             raise UnreachableError(exchange, reason)
         exchange.end(ending, time.monotonic() - began)
 
@@ -114,8 +116,10 @@ class Endpoint:
         for _ in range(_MOST_REDIRECTS + 1):
             try:
                 response = await self._client.send(request, stream=True, auth=auth)
-            except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
-                raise UnreachableError(exchange, self.show(describe_failure(error))) from None
+            except FAILURES as error:
+                raise UnreachableError(
+                    exchange, self.show(self._route.describe_failure(error))
+                ) from None
             if not response.next_request:
                 return response
             await response.aclose()
@@ -132,22 +136,6 @@ class Endpoint:
 
 def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
     return url.scheme, url.host, url.port
-
-
-def describe_failure(error: BaseException) -> str:
-    chain = [error]
-    while cause := (
-        getattr(chain[-1], "exceptions", [None])[0] or chain[-1].__cause__ or chain[-1].__context__
-    ):
-        chain.append(cause)
-    if any(isinstance(link, ConnectionRefusedError) for link in chain):
-        return "connection refused; is the backend running?"
-    if tls := next((link for link in chain if isinstance(link, ssl.SSLError)), None):
-        return f"TLS failure: {tls}"
-    detail = next(filter(None, map(str, chain)), type(error).__name__)
-    return (
-        f"{'cannot connect' if isinstance(error, httpx2.ConnectError) else 'no response'}: {detail}"
-    )
 
 
 def parse_url(url: str) -> httpx2.URL:
@@ -184,7 +172,6 @@ async def connect(
         raise OptionError("the timeout must be a positive number of seconds")
     valid = valid_headers(headers)
     async with AsyncExitStack() as stack:
-        transport: httpx2.AsyncBaseTransport | None = None
         if callable(target):
             from agui_check.net.asgi import serve_in_process
 
@@ -195,9 +182,7 @@ async def connect(
                 raise OptionError("`path` is for an ASGI app; with a URL, put the path in it")
             url = str(target)
             name = public_url(url)
-            parsed = parse_url(url)
-            if _LOOPBACK.fullmatch(parsed.host):  # never through a proxy from the environment
-                transport = httpx2.AsyncHTTPTransport()
+            transport = Route(parse_url(url)).transport()
         client = httpx2.AsyncClient(
             transport=transport, timeout=None, headers={"User-Agent": f"agui-check/{__version__}"}
         )
