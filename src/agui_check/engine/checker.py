@@ -231,7 +231,9 @@ class Checker:
         phase, count = self.runs.phase, self.cursor.count
         if self._head:
             self._evidence.add("headers")
-            response.check_content_type(self.findings, self._head, self.body_format)
+            response.check_content_type(
+                self.findings, self._head, self.body_format, has_events=count > 0
+            )
         if ending:
             self._evidence.add("ending")
             response.check_ending(self.findings, ending, phase, count)

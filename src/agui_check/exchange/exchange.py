@@ -155,9 +155,7 @@ class Exchange:
             self._begin()
         else:
             accept = _value_of("accept", self.request_headers) or ""
-            self._recognizer = Recognizer(
-                self.request, accept, self.head, refused=not self.succeeded
-            )
+            self._recognizer = Recognizer(self.request, accept, self.head, status)
             self._decide(self._recognizer.verdict)
 
     def feed(self, chunk: bytes, at: float | None = None) -> None:
@@ -214,7 +212,8 @@ class Exchange:
         self.secrets.learn_response(self.response_headers)
         if self.succeeded:
             line = self._first_line
-            self.checker.begin_body(self.head, editable=line is not None, first_line=line or 1)
+            head = None if self._recognizer and self._recognizer.is_listing else self.head
+            self.checker.begin_body(head, editable=line is not None, first_line=line or 1)
             if self._threads:
                 self._threads.begin(self.thread, self)
         self._listener.began(self)

@@ -10,6 +10,8 @@ from agui_check.exchange.exchange import Exchange
 from agui_check.results.merging import Merger, labelled, report_of
 from agui_check.results.report import Failure, Report
 
+_MOST_NOTES = 20
+
 
 def reports_of(exchange: Exchange, options: Options) -> Iterator[Report]:
     """Its own report, or of a probe's exchange those that the scenario made."""
@@ -25,6 +27,7 @@ class Totals:
         self._options = options
         self._merger = Merger(options)
         self._count = self._checked = 0
+        self._notes: list[str] = []
 
     def add(self, label: str, exchange: Exchange, **fields: Any) -> None:
         """`fields` are set on each of its findings."""
@@ -37,6 +40,8 @@ class Totals:
         else:
             self._count += 1
             self._checked += not problem
+            if exchange.report and not scenario and len(self._notes) < _MOST_NOTES:
+                self._notes += (f"{label}: {note}" for note in exchange.report.notes)
 
     def add_unchecked(self, label: str, problem: str) -> None:
         self._count += 1
@@ -44,7 +49,7 @@ class Totals:
 
     def report(self, target: str) -> Report:
         note = f"checked {self._checked:,} of {plural(self._count, 'AG-UI exchange')}"
-        report = self._merger.report(target, [note])
+        report = self._merger.report(target, [note, *self._notes])
         if not self._checked:
             causes = (f"{part.target}: {part.message}" for part in report.unchecked)
             cause = next(

@@ -47,7 +47,9 @@ class ResponseHead(Struct, frozen=True):
         return bool(declared and found) and (declared == "protobuf") != (found == "protobuf")
 
 
-def check_content_type(findings: Findings, head: ResponseHead, found: Format | None) -> None:
+def check_content_type(
+    findings: Findings, head: ResponseHead, found: Format | None, *, has_events: bool
+) -> None:
     stated = (
         f"Content-Type is {quote(head.content_type)}"
         if head.content_type
@@ -57,7 +59,7 @@ def check_content_type(findings: Findings, head: ResponseHead, found: Format | N
     severity: Severity | None = None
     if head.format is None:
         message = f"{stated}; it must be {SSE_TYPE}"
-        if found not in ("sse", None):
+        if found not in ("sse", None) and has_events:
             message += ", and no official client reads this body"
             client = _FINDS_NOTHING
     elif head.contradicts(found):

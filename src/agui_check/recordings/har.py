@@ -44,8 +44,13 @@ class Ours(Struct, omit_defaults=True):
     probe: ProbeNotes | None = None
 
 
+class EventSourceMessage(Struct):
+    data: str | None = None  # a sanitized export leaves it out
+
+
 class Entry(Struct):
     request: Request
     response: Response
     started: object = field(default=None, name="startedDateTime")
+    messages: list[EventSourceMessage] | None = field(default=None, name="_eventSourceMessages")
     ours: Ours | None = field(default=None, name="_aguiCheck")

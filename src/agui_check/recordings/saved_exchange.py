@@ -16,7 +16,9 @@ from agui_check.exchange.threads import Threads
 from agui_check.protocol.response import Ending
 from agui_check.recordings.chunks import Chunks
 from agui_check.recordings.curl import read_head
+from agui_check.results.findings import NOWHERE
 from agui_check.results.report import Finding, OnFindings, Report
+from agui_check.rules import transport
 
 
 class SavedExchange(Struct, kw_only=True):
@@ -29,6 +31,7 @@ class SavedExchange(Struct, kw_only=True):
     ending: Ending | None
     is_agui: bool | None = None
     probe: ProbeNotes | None = None
+    note: str | None = None  # why the body stops short, if the client did not leave
     line: int | None = None  # of the response, in its file
 
     def replay(
@@ -48,9 +51,15 @@ class SavedExchange(Struct, kw_only=True):
         exchange.probe = self.probe
         exchange.respond(self.status, self.response_headers, decoded=True)
         exchange.feed(self.body or b"")
-        exchange.end(None if self.body is None else self.ending)
-        if self.body is None and exchange.succeeded and exchange.report:
+        is_missing = self.body is None and exchange.succeeded
+        if is_missing and exchange.is_agui and self.ending == "reset":
+            cut = "the connection was reset, and the browser kept nothing of the response"
+            exchange.checker.findings.add(transport.ENDED_EARLY, cut, cause="reset", at=NOWHERE)
+        exchange.end(None if is_missing else self.ending)
+        if exchange.report and is_missing:
             exchange.report.withhold_verdict("it was saved without its response body")
+        if exchange.report and self.note:
+            exchange.report.notes = [self.note]
         return exchange
 
 
