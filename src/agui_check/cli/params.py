@@ -190,7 +190,9 @@ def request_from(params: Params) -> dict[str, Any] | None:
     from agui_check.protocol.request import parse_request
 
     try:
-        return parse_request(json.loads(Path(params["input"]).read_bytes()))
+        request: dict[str, Any] = json.loads(Path(params["input"]).read_bytes())
+        parse_request(request)  # to refuse what is none; an envelope says more, and so it stays
+        return request
     except (OSError, ValueError, RecursionError, CheckError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         problem = "is not JSON: " if isinstance(error, ValueError) else ""

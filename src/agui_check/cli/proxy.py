@@ -55,7 +55,8 @@ class _Session(CheckMiddleware):
         assert exchange.report
         self._recording.ended(exchange)
         exchange.report.target = exchange.name
-        self._output.show_conclusion(exchange.report)
+        if not exchange.is_empty_replay:
+            self._output.show_conclusion(exchange.report)
         self.totals.add(exchange.name, exchange)
 
     def gave_up(self, exchange: Exchange | None, error: Exception) -> None:

@@ -24,7 +24,10 @@ from agui_check.rules.draft import DraftFinding
 from agui_check.wire.frames import Batch, Format, Parsed
 from agui_check.wire.sniff import SniffingParser
 
+EMPTY_REPLAY = "the replay is empty, since its thread has no history"
+
 _NO_LINE = (0,)
+_NOTHING_SAID = "empty", "comments"
 
 
 class Checker:
@@ -32,6 +35,9 @@ class Checker:
 
     `request` is the RunAgentInput that the stream answers. The settings are those of `Options`,
     such as `spec="1.0"`, `rules={"AGUI204": "error"}` or `off=["AGUI902"]`.
+
+    A `replay` tells a thread's earlier runs again. It may be empty, and the request that asked for
+    it is no evidence about them.
     """
 
     def __init__(
@@ -39,6 +45,7 @@ class Checker:
         request: object = None,
         *,
         target: str = "stream",
+        replay: bool = False,
         previous: ThreadMemory | None = None,
         options: Options | None = None,
         secrets: Secrets | None = None,
@@ -63,10 +70,14 @@ class Checker:
         self._delivered = 0
         self._bytes_since_event = 0
         self._report: Report | None = None
+        self.is_replay = replay
         typed = None if request is None else self._take_request(request, previous)
         self.runs = Runs(self._context, self.options.spec, typed)
         self._previous = previous or ThreadMemory()
-        self._previous.recall(self._context, self.runs)
+        if self.is_replay:
+            request = None
+        else:
+            self._previous.recall(self._context, self.runs)
         self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor, self.options.spec)
         self._recorder = None
         if self.options.views:
@@ -152,9 +163,13 @@ class Checker:
                 # What our own deadline cut in half is not the server's fault.
                 self._check(p for p in last if ending != "timeout" or isinstance(p, Batch))
             self.cursor.ended = True
-            self._check_whole_stream()
-            self._check_response(ending, at)
+            is_empty_replay = self._is_empty_replay() and ending != "reset"
+            if not is_empty_replay:
+                self._check_whole_stream()
+                self._check_response(ending, at)
             self._report = self._build_report()
+            if is_empty_replay and self._report.ok:
+                self._report.withhold_verdict(EMPTY_REPLAY)
         return self._report
 
     def abandon(self) -> Report:
@@ -176,13 +191,17 @@ class Checker:
         return self._previous.after(self._context, self.runs)
 
     def _take_request(self, request: object, previous: ThreadMemory | None) -> Any:
-        from agui_check.protocol.request import check_request, parse_request
+        from agui_check.protocol.request import check_request, parse_call
 
-        if previous:
-            self._evidence.add("thread")
         try:
-            body = parse_request(request)
+            call = parse_call(request)
+            body = call.request or {}
             self._secrets.learn_body(request if type(request) is bytes else dumps(body))
+            self.is_replay |= call.is_replay
+            if self.is_replay:
+                return None
+            if previous:
+                self._evidence.add("thread")
             return check_request(body, previous, self.findings, self.options.spec)
         except RecursionError:
             raise LimitError(f"the request's {TOO_DEEP}") from None
@@ -205,6 +224,11 @@ class Checker:
         if draft.spoils_event:
             self.cursor.load((draft.text,), (draft.line,))
             self.runs.lost_opening |= not draft.additive
+
+    def _is_empty_replay(self) -> bool:
+        if not self.is_replay or self.cursor.count:
+            return False
+        return not self._parser or self._parser.describe()[0] in _NOTHING_SAID
 
     def _check_whole_stream(self) -> None:
         count, report = self.cursor.count, self.findings.add
@@ -240,7 +264,9 @@ class Checker:
         if at is not None:
             self._evidence.add("timing")
             timing = self._timing or Timing(self.findings, self.options.keepalive)
-            timing.finish(at, ending, self._head, phase, count)
+            # History comes all at once, and the response may stay open for runs to come.
+            if not (self.is_replay and self.runs.is_over):
+                timing.finish(at, ending, self._head, phase, count)
 
     def _build_report(self) -> Report:
         evidence = self._evidence | {self.body_format}

@@ -13,9 +13,11 @@ from agui_check.base.objects import to_frame
 from agui_check.base.secrets import Secrets
 from agui_check.base.untrusted import clip
 from agui_check.config.options import Options
-from agui_check.engine.checker import Checker
+from agui_check.engine.checker import EMPTY_REPLAY, Checker
 from agui_check.exchange.recognition import Recognizer, request_in
 from agui_check.exchange.threads import ThreadKey, Threads
+from agui_check.protocol.copilotkit import read_call
+from agui_check.protocol.memory import ThreadMemory
 from agui_check.protocol.request import parse_request
 from agui_check.protocol.response import Ending, ResponseHead
 from agui_check.results.report import Finding, Report, ScenarioFinding
@@ -58,6 +60,7 @@ class Exchange:
     """Call `respond`, then `feed` with each piece of the body, then `end`.
 
     `is_agui` says that it is known to be AG-UI; if None, the request and the response tell.
+    `replay` says that it is known to be one, as `Checker` means it; else the request tells.
     `secrets` are those that are known from elsewhere, and it learns this exchange's too.
     """
 
@@ -70,6 +73,7 @@ class Exchange:
         *,
         name: str = "",
         is_agui: bool | None = None,
+        replay: bool = False,
         threads: Threads | None = None,
         listener: Listener | None = None,
         secrets: Secrets | None = None,
@@ -79,7 +83,9 @@ class Exchange:
         self.name = name
         self.request_headers = headers
         self.request_body = body
-        self.request = request_in(body)
+        call = read_call(request_in(body), self.url)
+        self.request = call.request  # out of its envelope
+        self.is_replay = replay or call.is_replay
         self.status = 0
         self.response_headers: Headers = []
         self.body = bytearray()  # decompressed; of a success, only if the listener wants it
@@ -90,9 +96,11 @@ class Exchange:
         self.remark = ""  # what to add to a refusal
         self.probe: ProbeNotes | None = None
         self.report: Report | None = None
-        self.is_agui = is_agui
+        self.is_agui = is_agui if call.is_agui else bool(is_agui)
         self.secrets = secrets or Secrets()
         self._full_url = url
+        self._base_url = call.base
+        self._previous: ThreadMemory | None = None
         self._options = options
         self._threads = threads if self.request and "threadId" in self.request else None
         self._listener = listener or Listener()
@@ -115,12 +123,17 @@ class Exchange:
         return self.is_agui is False
 
     @property
+    def is_empty_replay(self) -> bool:
+        """It has checked nothing, and nothing went wrong."""
+        return self.report is not None and self.report.problem == EMPTY_REPLAY
+
+    @property
     def head(self) -> ResponseHead:
         return ResponseHead(self.header("content-type"), self.header("content-length") is not None)
 
     @property
     def thread(self) -> ThreadKey:
-        return self.url.partition("?")[0], hash(str((self.request or {}).get("threadId")))
+        return self._base_url, hash(str((self.request or {}).get("threadId")))
 
     def header(self, name: str) -> str | None:
         return _value_of(name, self.response_headers)
@@ -141,6 +154,10 @@ class Exchange:
         assert self.report
         return self.report.require_verdict()
 
+    def readdress(self, url: str, headers: Headers, body: bytes) -> None:
+        """The same request goes out in another form, as a runtime wants it."""
+        self.url, self.request_headers, self.request_body = public_url(url), headers, body
+
     def respond(
         self, status: int, headers: Headers, *, decoded: bool = False, first_line: int | None = None
     ) -> None:
@@ -153,7 +170,7 @@ class Exchange:
         self._encoding = None if decoded else self.header("content-encoding")
         if self.is_agui:
             self._begin()
-        else:
+        elif not self.is_foreign:
             accept = _value_of("accept", self.request_headers) or ""
             self._recognizer = Recognizer(self.request, accept, self.head, status)
             self._decide(self._recognizer.verdict)
@@ -181,19 +198,26 @@ class Exchange:
         elif not is_judged:
             self.report.notes.append("the client left")
             if not self.report.event_count:
-                self.report.withhold_verdict("the client left before any event")
+                self.report.withhold_verdict(
+                    EMPTY_REPLAY if self.is_replay else "the client left before any event"
+                )
         # After a run whose end was not seen, nothing is known about the open interrupts.
         if self._threads and checker.runs.is_over:
-            self._threads.end(self.thread, self, checker.memory())
+            if not self.is_replay:
+                self._threads.end(self.thread, self, checker.memory())
+            elif self._previous:
+                self._threads.revise(self.thread, self._previous, checker.memory())
         self._tell(checker.new_findings())
         self._listener.ended(self)
 
     def _make_checker(self) -> None:
         self.secrets.learn_request(self._full_url, self.request_headers)
+        self._previous = self._threads.recall(self.thread) if self._threads else None
         self.checker = Checker(
             None if self.request is None else self.request_body,
             target=self.name,
-            previous=self._threads.recall(self.thread) if self._threads else None,
+            replay=self.is_replay,
+            previous=self._previous,
             options=self._options,
             secrets=self.secrets,
         )
@@ -214,7 +238,7 @@ class Exchange:
             line = self._first_line
             head = None if self._recognizer and self._recognizer.is_listing else self.head
             self.checker.begin_body(head, editable=line is not None, first_line=line or 1)
-            if self._threads:
+            if self._threads and not self.is_replay:
                 self._threads.begin(self.thread, self)
         self._listener.began(self)
 

@@ -24,6 +24,11 @@ class Threads:
         if len(self._memories) > _MOST_THREADS:
             del self._memories[next(iter(self._memories))]
 
+    def revise(self, key: ThreadKey, recalled: ThreadMemory, memory: ThreadMemory) -> None:
+        """Take what a replay showed, unless a run has begun since it was asked for."""
+        if self._memories.get(key) is recalled:
+            self._memories[key] = memory
+
     def end(self, key: ThreadKey, exchange: object, memory: ThreadMemory) -> None:
         if self._memories.get(key) == id(exchange):
             self._memories[key] = memory

@@ -6,6 +6,7 @@ from typing import Any
 from agui_check.base.untrusted import printable
 from agui_check.base.wording import plural
 from agui_check.config.options import Options
+from agui_check.engine.checker import EMPTY_REPLAY
 from agui_check.exchange.exchange import Exchange
 from agui_check.results.merging import Merger, labelled, report_of
 from agui_check.results.report import Failure, Report
@@ -26,7 +27,7 @@ class Totals:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._merger = Merger(options)
-        self._count = self._checked = 0
+        self._count = self._checked = self._empty_replays = 0
         self._notes: list[str] = []
 
     def add(self, label: str, exchange: Exchange, **fields: Any) -> None:
@@ -35,7 +36,9 @@ class Totals:
         scenario = exchange.probe and printable(exchange.probe.scenario)
         for report in reports_of(exchange, self._options):
             self._merger.add(labelled(report, exchange=label, scenario=scenario, **fields))
-        if problem and not scenario:  # a probe provokes refusals, and judges them itself
+        if exchange.is_empty_replay:
+            self._empty_replays += 1
+        elif problem and not scenario:  # a probe provokes refusals, and judges them itself
             self.add_unchecked(label, problem)
         else:
             self._count += 1
@@ -49,11 +52,12 @@ class Totals:
 
     def report(self, target: str) -> Report:
         note = f"checked {self._checked:,} of {plural(self._count, 'AG-UI exchange')}"
+        if self._empty_replays:
+            note += f", beside {plural(self._empty_replays, 'empty replay')}"
         report = self._merger.report(target, [note, *self._notes])
         if not self._checked:
             causes = (f"{part.target}: {part.message}" for part in report.unchecked)
-            cause = next(
-                causes, "all were refused" if self._count else "there is no AG-UI exchange"
-            )
+            none = EMPTY_REPLAY if self._empty_replays else "there is no AG-UI exchange"
+            cause = next(causes, "all were refused" if self._count else none)
             report.withhold_verdict(f"nothing was checked; {cause}")
         return report

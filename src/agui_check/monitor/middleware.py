@@ -121,8 +121,9 @@ class CheckMiddleware(Listener):
         try:
             if not watch.is_done:
                 watch.finish()
-                if watch.exchange and watch.exchange.report:
-                    return self._on_report(watch.exchange.report)
+                exchange = watch.exchange
+                if exchange and exchange.report and not exchange.is_empty_replay:
+                    return self._on_report(exchange.report)
         except Exception as error:
             self._give_up(watch, error)
         return None

@@ -11,6 +11,7 @@ from agui_check.base import jsontext
 from agui_check.base.errors import CheckError
 from agui_check.base.objects import to_frame
 from agui_check.base.untrusted import quote
+from agui_check.protocol.copilotkit import NAME, Call, read_call
 from agui_check.protocol.memory import ThreadMemory
 from agui_check.results.findings import NOWHERE, Findings
 from agui_check.rules import lifecycle, payload
@@ -32,13 +33,21 @@ from agui_check.schema.values import LOST_ID
 
 def parse_request(request: object) -> dict[str, Any]:
     """A private copy, as JSON, of a request given as a mapping, JSON text or an SDK object."""
+    return parse_call(request).request or {}
+
+
+def parse_call(request: object) -> Call:
+    """The same, with what its envelope says, if it is in one."""
     try:
         body = jsontext.loads(to_frame(request))
     except (ValueError, TypeError) as error:
         raise CheckError(f"the request is not JSON: {error}") from None
     if not isinstance(body, dict):
         raise CheckError(f"the request must be a RunAgentInput object, but is {describe(body)}")
-    return body
+    call = read_call(body)
+    if not call.is_agui:
+        raise CheckError(f"the request is a {NAME}'s {quote(body['method'])} call, not a run")
+    return call
 
 
 def check_request(

@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from agui_check.base.errors import describe_error
-from agui_check.base.jsontext import dumps
 from agui_check.base.untrusted import printable
 from agui_check.config.options import Options, configure
 from agui_check.recordings.chunks import OnBytes
@@ -52,9 +51,9 @@ def results_of(
         yield from (_result_of(path, request, options, on_bytes) for path in paths)
         return
     if request is not None:  # pickle cannot follow nesting as deep as JSON can
-        from agui_check.protocol.request import parse_request
+        from agui_check.exchange.exchange import given_request
 
-        request = dumps(parse_request(request))
+        request = given_request(request)
     size = max(1, min(_MOST_IN_A_LOT, len(paths) // _FEWEST_LOTS))
     lots = [paths[start : start + size] for start in range(0, len(paths), size)]
     futures = [executor.submit(_check_lot, lot, request, options) for lot in lots]

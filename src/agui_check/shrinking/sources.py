@@ -63,7 +63,8 @@ def _among(
         findings = (f for report in reports_of(exchange, options) for f in report.diagnostics)
         if first := next((found for found in findings if found.rule == rule_id), None):
             # Unless a file of events is asked for, the result has to show the finding by itself.
-            body, request = saved.body or b"", exchange.request if wanted else None
+            body = saved.body or b""
+            request = exchange.request if wanted and not exchange.is_replay else None
             alone = StreamReproduction(body, request, options, rule_id, is_sse=False)
             same = alone.found and (alone.found.kind, alone.found.event_index)
             if alone.pieces and wanted != ".har" and same == (first.kind, first.event_index):
