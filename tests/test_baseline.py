@@ -236,6 +236,8 @@ def test_an_entry_of_version_1_with_a_blanked_secret_still_matches(tmp_path):
         ("get_s3_object", "get_ec2_object", False),
         ("searchTheKnowledgeBaseQuickly", "searchTheKnowledgeBaseSlowly", False),
         ("step-1", "step-2", False),
+        ("s3ListV2", "ec2StopV2", False),
+        ("GetAllMyToDos", "SetAllMyJobs", False),
     ],
 )
 def test_a_subject_loses_only_its_generated_parts(first, second, same):

@@ -215,7 +215,7 @@ def refuse_with(status):
             "minimal-input",
             lambda reply: len(reply.server.seen) == 2,
             model_is_down,
-            "not-exercised",
+            "passed",
         ),
         ("minimal-input", lambda reply: b"tools" not in reply.body, lambda reply: None, "failed"),
         ("second-turn", lambda reply: b"assistant" in reply.body, refuse_with(409), "failed"),

@@ -40,6 +40,12 @@ def refuse(reply, status, body="no", **headers):
     reply.end()
 
 
+def no_key(reply):
+    reply.start_run()
+    reply.write(FAILED)
+    reply.end()
+
+
 def refusing(when, status):
     return lambda reply: refuse(reply, status) if when(reply) else greet_as_0x(reply)
 
@@ -142,7 +148,9 @@ def test_a_thread_that_stays_locked_fails_and_one_that_is_released_passes(status
     def is_second(reply):
         return b"Thank you" in reply.body
 
-    assert probed(refusing(is_second, status), "disconnect") == ("failed", ["failed"])
+    assert probed(refusing(is_second, status), "disconnect") == (
+        ("passed", ["warned"]) if status == 429 else ("failed", ["failed"])
+    )
     briefly = refusing(lambda reply: is_second(reply) and len(reply.server.seen) < 5, status)
     assert probed(briefly, "disconnect") == ("passed", ["passed"])
 
@@ -159,6 +167,34 @@ def test_a_second_thread_that_is_refused(status, result):
         return greet_as_0x(reply)
 
     assert probed(one_at_a_time, "concurrent")[1] == [result]
+
+
+def test_a_second_turn_that_always_fails_at_first():
+    failed = set()
+
+    def at_first(reply):
+        is_new = b"assistant" in reply.body and reply.ids["threadId"] not in failed
+        failed.update([reply.ids["threadId"]] * is_new)
+        return is_new
+
+    assert probed(refusing(at_first, 500), "second-turn") == ("failed", ["failed"])
+
+
+def test_a_lock_that_outlasts_its_run_for_a_moment():
+    answer = refusing(lambda reply: len(reply.server.seen) in (3, 4), 409)
+    assert probed(answer, "second-turn") == ("passed", ["passed"])
+
+
+def test_a_check_that_cannot_run_keeps_the_recording_and_no_green_report(tmp_path):
+    options = "--record", "a.har", "--junit-file", "r.xml"
+    with serving(greet) as server:
+        cli(server.url, *options, cwd=tmp_path)
+    recording = (tmp_path / "a.har").read_bytes()
+    with serving(no_key) as server:
+        for command in ["probe"], []:
+            assert cli(*command, server.url, *options, cwd=tmp_path).returncode == 2
+            assert JUnitXml.fromfile(str(tmp_path / "r.xml")).errors == 1
+    assert (tmp_path / "a.har").read_bytes() == recording
 
 
 def test_tools_that_are_always_refused():
@@ -190,11 +226,6 @@ def test_a_proxy_that_checked_nothing(requests):
 
 
 def test_a_greeting_that_ends_in_an_error_unless_that_was_asked_for(tmp_path):
-    def no_key(reply):
-        reply.start_run()
-        reply.write(FAILED)
-        reply.end()
-
     (tmp_path / "in.json").write_text(json.dumps(request()))
     with serving(no_key) as server:
         done = cli(server.url)

@@ -32,6 +32,7 @@ from agui_check.scripted_model.server import ScriptedModel
 REQUEST_RULES = [rule.id for rule in RULES.values() if rule.layer == "request"]
 # These say that the backend is busy or unwell, whatever it was asked.
 UNAVAILABLE = frozenset({408, 429, 502, 503, 504})
+_LOCKED = frozenset({409, 423})  # as a thread may be for a moment after its run
 PAUSES = 0.5, 1.0  # seconds before such a request is sent again
 _LONGEST_RETRY_AFTER = 30
 
@@ -42,6 +43,10 @@ class NotExercisedError(Exception):
 
 class CutShortError(Exception):
     """A finding stands in the way of the rest of the scenario."""
+
+
+class _PassingFaultError(Exception):
+    """A request failed, and succeeded when it was repeated."""
 
 
 @dataclass
@@ -79,6 +84,7 @@ class ScenarioRunner:
         self.setting = setting
         self.reports: list[Report] = []
         self._exchanges: list[Exchange] = []  # that of each report
+        self._is_second_try = False
         self._is_in_doubt = False  # the last request got no answer from the backend itself
 
     def thread(self, **members: Any) -> Thread:
@@ -144,7 +150,9 @@ class ScenarioRunner:
             exchange.probe = ProbeNotes(self.name, off)
             self._tell_amended(exchange)
             # A backend that has called the model is answering for it, and is not busy.
-            is_busy = exchange.status in UNAVAILABLE and self._model_calls() == calls_before
+            is_busy = (
+                exchange.status in UNAVAILABLE | _LOCKED and self._model_calls() == calls_before
+            )
             if not (is_busy and pauses):
                 break
             await asyncio.sleep(max(pauses.pop(0), _retry_after(exchange)))
@@ -202,6 +210,8 @@ class ScenarioRunner:
         await self.require_backend(**control)
         if turn.exchange.status in UNAVAILABLE:  # it may have recovered just now
             await self._require_lasting(turn)
+        if turn.exchange.status == 429:  # a limit that may well be meant
+            severity = "warning" if rule.level(self.setting.edition) == "error" else severity
         self.find(rule, f"{what} {failure}", turn.exchange, severity=severity)
         return False
 
@@ -212,9 +222,7 @@ class ScenarioRunner:
                 raise NotExercisedError(NEEDS_MODEL)
             if setting.halted:
                 raise NotExercisedError(setting.halted)
-            self.script()
-            with suppress(CutShortError):
-                await plan.run(self)
+            await self._play(plan)
         except NotExercisedError as error:
             reason = setting.endpoint.show(str(error))
         if self._is_in_doubt and not setting.halted:
@@ -233,9 +241,18 @@ class ScenarioRunner:
         pairs = zip(self.reports, self._exchanges, strict=False)
         return next((exchange for kept, exchange in pairs if kept is report), None)
 
+    async def _play(self, plan: Plan) -> None:
+        """After a failure that did not last, it starts over, and a second one then counts."""
+        for self._is_second_try in False, True:
+            self.script()
+            with suppress(_PassingFaultError):
+                with suppress(CutShortError):
+                    await plan.run(self)
+                return
+
     async def _require_lasting(self, turn: Turn) -> None:
         assert turn.request
-        if _approves(turn.request):
+        if _approves(turn.request) or self._is_second_try:
             return
         is_opening = len(turn.request["messages"]) <= len(self.setting.base["messages"]) + 1
         is_fresh = is_opening and self.name != "interrupt"
@@ -244,9 +261,7 @@ class ScenarioRunner:
             self.thread(), request, judged=False, accept=accept_of(turn.exchange)
         )
         if not failure_of(again):
-            raise NotExercisedError(
-                f"the request {failure_of(turn)}, but succeeded when it was repeated"
-            )
+            raise _PassingFaultError
 
     def _model_calls(self) -> int:
         return len(self.setting.model.calls) if self.setting.model else 0

@@ -35,7 +35,8 @@ def _is_any(value: str) -> bool:
 def _is_no_word(value: str) -> bool:
     """A model's tokens, and settings such as "same-origin", are words."""
     bare = re.sub(_SCHEME, "", value)
-    is_word = len(bare) < 16 and len(re.findall(r"[^\W\d_]+|[\d_=]", bare)) < 3
+    is_word = len(bare) < 16 and len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[\d_=]", bare)) < 3
+    is_word &= not re.search(r"[A-Z]{3}[a-z]{3}", bare)
     has_digit = bool(re.search(r"\d", bare))
     return (
         len(value) >= 6
@@ -57,23 +58,32 @@ def _is_generated(value: str) -> bool:
 
 def _is_random(value: str) -> bool:
     """As opposed to a file's name, a date or a UUID."""
-    return _is_generated(value) and bool(re.search(r"[A-Za-z\d]{14}", value))
+    return _is_generated(value) and bool(re.search(r"[A-Za-z\d]{14}|^[a-z]k[-_]", value))
 
 
-# How a key of a body ends, and what a value under it has to look like to be a credential.
+def _has_digits(value: str) -> bool:
+    return _is_unusual(value) and _is_no_word(value) and bool(re.search(r"\d", value))
+
+
+# The word in a key that names a credential, and what its value then has to look like.
 _LABELS: dict[bytes, Callable[[str], bool]] = {
-    **dict.fromkeys([b"password", b"passwd", b"passphrase", b"secret"], _is_any),
+    **dict.fromkeys([b"password", b"passwd", b"passphrase", b"pwd", b"secret"], _is_any),
     **dict.fromkeys([b"token", b"auth", b"authorization", b"credential"], _is_no_word),
-    **dict.fromkeys([b"cookie", b"jwt", b"bearer"], _is_no_word),
-    b"key": _is_random,
+    **dict.fromkeys([b"cookie", b"jwt", b"bearer", b"pass"], _is_no_word),
+    **dict.fromkeys([b"key", b"session"], _is_random),
 }
-_MAKES_IT_CERTAIN = rb"(?:api|access|private|secret|auth|refresh|session|bearer)[-_]?\Z"
+_MAKES_IT_CERTAIN = (
+    rb"(?:api|access|private|secret|auth|refresh|session|bearer|subscription|license)[-_]?\Z"
+)
 _AFTER_LABEL = (
     # A patch and a context entry have the name in one member, and the value in the next.
-    rb"""s?(?:", ?"value)?\\{0,7}["']?[ \t]{0,9}[:=]\s*"""
+    rb"""s?(?:[-_]?(?:value|header|pem|base|string|data|b64|raw|id))?"""
+    rb"""(?:", ?"(?P<pair>[^"]{8,999})"\]|"""
+    rb"""(?:", ?"value)?\\{0,7}["']?[ \t]{0,9}[:=]\s*"""
     rb"""(?:"(?P<json>(?:[^"\\\n]|\\.)*)|\\*["'](?P<quoted>[^"'\\\n]*)"""
-    rb"""|[\[{](?P<nested>[^\]}]{0,2000})|(?![-.\d]+(?:[\s,\]}]|\Z))"""
-    rb"""(?P<bare>(?:(?:bearer|basic|token) +)?[^\s"'\\,;&\]}]+(?:; [\w.-]+=[^\s"'\\;]+)*))"""
+    rb"""|[\[{](?P<nested>(?:[^\][{}]|[\[{][^\]}]{0,200}[\]}]){0,2000})"""
+    rb"""|(?![-.\d]+(?:[\s,\]}]|\Z))"""
+    rb"""(?P<bare>(?:(?:bearer|basic|token) +)?[^\s"'\\,;&\]}]+(?:; [\w.-]+=[^\s"'\\;]+)*)))"""
 )
 # These need no label: a token behind its scheme, and the password of a URL.
 _EVIDENT = (
@@ -131,7 +141,7 @@ def in_text(text: bytes) -> list[str]:
     for label in _LABELS:
         if label in lowered:
             for match in re.finditer(label + _AFTER_LABEL, lowered):
-                before = lowered[max(match.start() - 8, 0) : match.start()]
+                before = lowered[max(match.start() - 14, 0) : match.start()]
                 looks = _is_any if re.search(_MAKES_IT_CERTAIN, before) else _LABELS[label]
                 form = str(match.lastgroup)
                 value = text[slice(*match.span(form))].decode(errors="replace")
@@ -147,7 +157,9 @@ def in_text(text: bytes) -> list[str]:
 
 def _labelled(value: str, form: str, looks: Callable[[str], bool], *, is_cookie: bool) -> list[str]:
     if form == "nested":
-        return [*filter(_is_generated, re.findall(_NESTED_VALUE, value))]
+        return [*filter(_has_digits, re.findall(_NESTED_VALUE, value))]
+    if form == "pair":
+        looks = _has_digits
     if form == "json":
         with suppress(ValueError):  # an excerpt may end inside an escape
             value = loads(f'"{value}"')

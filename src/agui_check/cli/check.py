@@ -64,7 +64,8 @@ def check(targets: tuple[str, ...], **params: Any) -> int:
     passed_over: list[Failure] = []
     sources = [source for target in targets for source in _sources(target, passed_over)]
     inputs = (0 if source == "-" else source for source in sources if isinstance(source, str))
-    with Output(call, inputs, several=len(targets) > 1 or os.path.isdir(targets[0])) as output:
+    several = len(targets) > 1 or os.path.isdir(targets[0])
+    with Output(call, inputs, several=several, errors_conform=request is not None) as output:
         output.pass_over(passed_over)
         for are_files, group in groupby(sources, _is_file):
             if are_files:

@@ -34,9 +34,9 @@ class Output:
         inputs: Iterable[str | int] = (),
         *,
         several: bool = False,
-        detached: bool = False,
+        **recording: bool,
     ) -> None:
-        """`detached` says that recording must not wait for the disk."""
+        """`recording` has the keywords of `Recorder`."""
         params = call.params
         self._call = call
         self._outcome = Outcome([], [], several)
@@ -66,7 +66,7 @@ class Output:
         if params["record"]:
             from agui_check.recordings import recorder
 
-            self.recorder = recorder.Recorder(params["record"], detached=detached)
+            self.recorder = recorder.Recorder(params["record"], **recording)
 
     def __enter__(self) -> "Output":
         return self
@@ -107,6 +107,9 @@ class Output:
     def close(self) -> int:
         outcome = self._outcome
         if outcome.failures and not outcome.several:
+            # An earlier report would go on saying that it passed.
+            outcome.several = True
+            self._write({form: path for form, path in self._files.items() if os.path.isfile(path)})
             return 2
         if self._call.baseline_path:
             from agui_check.cli.baseline import settle
@@ -119,12 +122,15 @@ class Output:
             self._print(self._text.ending(outcome))
         else:
             self._print(_render(self._printed[0], outcome), encoding="utf-8")
-        for format, path in self._files.items():
-            with self._writing(path):
-                write_whole(path, _render(format, outcome))
+        self._write(self._files)
         if self._call.params["github"]:
             self._tell_github()
         return _EXIT_CODES[outcome.verdict] or (2 if self._is_incomplete else 0)
+
+    def _write(self, files: dict[str, str]) -> None:
+        for format, path in files.items():
+            with self._writing(path):
+                write_whole(path, _render(format, self._outcome))
 
     @contextmanager
     def _writing(self, name: str) -> Iterator[None]:

@@ -97,7 +97,7 @@ def proxy(url: str, port: int, **params: Any) -> int:
     stop = threading.Event()
     signal.signal(signal.SIGINT, lambda *_: stop.set())
     on_stop(lambda *_: stop.set())
-    output = Output(call, detached=True)
+    output = Output(call, detached=True, errors_conform=True)
     with detached() as outlets:
         session = _Session(ReverseProxy(url, headers, on_failure), call.options, secrets, output)
         with output, serve(session, port) as address:

@@ -15,8 +15,8 @@ OF_THE_FILE = frozenset({"AGUI003", "AGUI009", "AGUI305", "AGUI508", "AGUI517"})
 
 _WORD = r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}(?:[-:.T_]\d\d){2,}|[a-z\d]+"
 _GENERATED = (
-    r"^\d{4}[-:.T_]|-|\d{6}|^(?=.*\d)[\da-fA-F]{6,}$|^(?=.*\d\D+\d)(?:.{10}|.*[a-z].*[A-Z])"
-    r"|^(?=.*\d).{24}|(?:[A-Z]+[a-z]{1,2}){4}|[a-z]{24}"
+    r"^\d{4}[-:.T_]|-|\d{6}|^(?=.*\d)[\da-fA-F]{6,}$|^(?=.*\d\D+\d)(?:.{12}|(?!.*[A-Z][a-z]{3}).*[a-z].*[A-Z])"
+    r"|^(?=.*\d).{24}|(?:[A-Z]+[a-z]{1,2}){6}|[a-z]{24}"
 )
 _TEMPORARY = r"tmp\.?\w{6,}|pytest-\d+"
 
@@ -24,7 +24,9 @@ _TEMPORARY = r"tmp\.?\w{6,}|pytest-\d+"
 @lru_cache(maxsize=1024)
 def generalise(text: str) -> str:
     """With `*` for each word that looks generated, as ids, times and tokens do."""
-    return re.sub(_WORD, lambda word: "*" if re.search(_GENERATED, word[0]) else word[0], text)
+    text = re.sub(_WORD, lambda word: "*" if re.search(_GENERATED, word[0]) else word[0], text)
+    # An id may have separators of its own.
+    return re.sub(r"\*(?:[-_][\w*]+)+", "*", text)
 
 
 def entry_of(kind: str, about: str) -> str:
@@ -42,7 +44,7 @@ def name_folder(path: str, root: str) -> str:
     path = os.path.realpath(path)
     same_drive = os.path.splitdrive(path)[0] == os.path.splitdrive(root)[0]
     parts = (os.path.relpath(path, root) if same_drive else path).split(os.sep)
-    parts = ["*" if re.fullmatch(_TEMPORARY, part) else generalise(part) for part in parts]
+    parts = ["*" if re.fullmatch(_TEMPORARY, part) else part for part in parts]
     name = "".join(f"{part}/" for part in parts if part != ".")
     # The way to a temporary folder elsewhere differs from one machine to the next.
     return printable(re.sub(r"^\.\./.*\*", "*", name))

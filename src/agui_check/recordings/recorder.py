@@ -29,9 +29,13 @@ class _Notes(Struct):
 
 
 class Recorder:
-    """`detached` leaves the writing to a thread, so that no call waits for the disk."""
+    """`detached` leaves the writing to a thread, so that no call waits for the disk.
 
-    def __init__(self, path: str, *, detached: bool = False) -> None:
+    `errors_conform` says that a run which ends in RUN_ERROR may be what is to be recorded.
+    """
+
+    def __init__(self, path: str, *, detached: bool = False, errors_conform: bool = False) -> None:
+        self._errors_conform = errors_conform
         self._path = path
         self._backlog = Backlog(UNSAVED_BYTES) if detached else None
         self._open: dict[Exchange, None] = {}
@@ -54,6 +58,7 @@ class Recorder:
         if not self._backlog:  # nothing amends a proxy's exchanges, and they are many
             self._notes[exchange] = notes
         was_checked = bool(not report.problem if report else exchange.checker.cursor.count)
+        was_checked &= self._errors_conform or exchange.checker.runs.phase != "failed"
         entry = entry_of(exchange)
         self._do(partial(self._append, entry, notes, was_checked=was_checked), len(entry))
 
