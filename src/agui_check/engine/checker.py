@@ -155,6 +155,10 @@ class Checker:
             self._timing.events_arrived(at)
         return self.new_findings()
 
+    def feed_batch(self, batch: Batch) -> None:
+        """Check frames that were cut out of other text."""
+        self._check([batch])
+
     def finish(self, ending: Ending | None = None, at: float | None = None) -> Report:
         """End the stream. `ending` says how a connection ended, if there was one."""
         if self._report is None:

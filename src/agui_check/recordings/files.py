@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from agui_check.base.errors import CheckError
 from agui_check.config.options import Options
 from agui_check.engine.checker import Checker
-from agui_check.recordings.chunks import SNIFFED_BYTES, OnBytes, open_chunks
+from agui_check.recordings.chunks import SNIFFED_BYTES, Chunks, OnBytes, open_chunks
 from agui_check.recordings.curl import STATUS_LINE
+from agui_check.recordings.layout import layout_of
 from agui_check.results.report import OnFindings, Report
 from agui_check.wire.frames import Format
 
-HAR_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"log"\s*:')
+# A log's records may begin with the same key.
+HAR_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"log"\s*:(?!\s*(?:"|\{\s*"(?:level|type)"))')
 
 _FORMATS: dict[str, Format] = {".sse": "sse", ".pb": "protobuf"}
 
@@ -59,6 +61,13 @@ def check_recording(
         from agui_check.recordings.saved_exchange import check_response
 
         return check_response(chunks, name, request, options, notify)
+    if (layout := layout_of(chunks, suffix_of(name))) != "plain":
+        from agui_check.recordings.embedded_check import check_embedded
+
+        start = chunks.peek(1)
+        if found := check_embedded(chunks, layout, name, request, options, notify):
+            return found
+        chunks = Chunks(iter([start]))  # the finding says what the file is instead
     checker = Checker(request, target=name, options=options)
     checker.begin_body(expected=_FORMATS.get(suffix_of(name)), editable=True)
     for chunk in chunks:

@@ -17,11 +17,12 @@ from agui_check.schema.events import EVENTS, spelled_type
 _OUR_NAME = re.compile(r"(?i)\.(?:sse|jsonl|ndjson|pb|har)(?:[.-][\d.-]+)?(?:\.gz)?\Z")
 # Programs write out events too, but as parts of something else.
 _SOURCE_CODE = re.compile(r"\.(?:pyc?|ipynb|[mc]?[jt]sx?|map|go|rs|java|kt|cs|dart|rb|php|sh)\Z")
-_TYPE = re.compile(rb"""type\\*["']\s*:\s*\\*["']([\w.-]{7,40})\\*["']""")
+_TYPE = re.compile(rb"""type[\\"']+\s*:\s*[\\"']+([\w.-]{7,40})[\\"']""")
 _SSE_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:(?:event|id|retry)?:.*)?\r?\n)*data: ?\S")
 _REPORT_START = re.compile(
-    rb'\s*(?:<[?!\w]|\{\s*"(?:tool|\$schema|version)"[^\0]{0,300}agui-check)'
+    rb'\s*(?:<[?!a-zA-Z]|\{\s*"(?:tool|\$schema|version)"[^\0]{0,300}agui-check)'
 )
+_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _OVERLAP = 256
 
 
@@ -88,7 +89,7 @@ def _why_not_by_content(chunks: Chunks) -> str | None:
         return "it is binary data"
     tail = b""
     for chunk in chunks:
-        names = {name.decode() for name in _TYPE.findall(tail + chunk)}
+        names = {name.decode() for name in _TYPE.findall(_COLOUR.sub(b"", tail + chunk))}
         if any(name in EVENTS or _is_misspelled(name) for name in names):
             return None
         tail = chunk[-_OVERLAP:]

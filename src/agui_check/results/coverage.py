@@ -47,6 +47,12 @@ def _skipped(
     return skipped
 
 
+def without_framing(skipped: list[Skipped]) -> list[Skipped]:
+    """For events that were taken out of other text, which may well have been SSE."""
+    reason = "the framing is lost inside other text"
+    return [Skipped(s.rule, reason) if s.reason == _REASONS["sse"] else s for s in skipped]
+
+
 def feature_matrix(exercised: Container[str]) -> dict[str, str]:
     matrix = dict.fromkeys(FEATURES, "not-inferable")
     for feature in INFERABLE_FEATURES:

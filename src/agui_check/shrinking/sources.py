@@ -9,11 +9,14 @@ from agui_check.config.options import Options
 from agui_check.exchange.exchange import Exchange, given_request
 from agui_check.exchange.threads import ThreadKey, Threads
 from agui_check.exchange.totals import reports_of
-from agui_check.recordings.chunks import open_chunks, read_whole
+from agui_check.recordings.chunks import Chunks, open_chunks, read_whole
 from agui_check.recordings.curl import STATUS_LINE, read_head
+from agui_check.recordings.embedded import EmbeddedReader, Stream
 from agui_check.recordings.files import HAR_START, suffix_of
 from agui_check.recordings.har_reader import exchanges_in
+from agui_check.recordings.layout import layout_of
 from agui_check.recordings.saved_exchange import SavedExchange
+from agui_check.shrinking.pieces import Piece, joined
 from agui_check.shrinking.reproduction import Reproduction, StreamReproduction
 from agui_check.shrinking.thread_reproduction import ThreadReproduction
 
@@ -28,6 +31,7 @@ def reproduce(
             if HAR_START.match(chunks.peek(64)):
                 return _among(exchanges_in(chunks, options), options, rule_id, wanted)
             head = read_head(chunks) if STATUS_LINE.match(chunks.peek(64)) else None
+            layout = "plain" if head else layout_of(chunks, suffix_of(path))
             body = bytes(read_whole(chunks))
     except OSError as error:
         raise CheckError(f"cannot be read: {error.strerror}") from None
@@ -35,6 +39,12 @@ def reproduce(
     secrets.learn_response(head[1] if head else [])
     for text in body, given_request(request):
         secrets.learn_body(text)
+    if layout != "plain":
+        for events in _streams_in(body, EmbeddedReader(layout, secrets)):
+            stream = StreamReproduction(events, request, options, rule_id, is_sse=False)
+            if stream.found:
+                return _verified(stream, rule_id), secrets
+        raise CheckError(f"{rule_id} is not among its findings")
     stream = StreamReproduction(body, request, options, rule_id, is_sse=suffix_of(path) == ".sse")
     if stream.found or not head:
         return _verified(stream, rule_id, is_reported=bool(stream.found)), secrets
@@ -48,6 +58,14 @@ def reproduce(
     )
     checked = [(saved, saved.replay(options, Threads()))]
     return _among(checked, options, rule_id, ".har")[0], secrets
+
+
+def _streams_in(body: bytes, reader: EmbeddedReader) -> list[bytes]:
+    """Each as JSON Lines, with nothing of the text around its events."""
+    streams: defaultdict[Stream, list[Piece]] = defaultdict(list)
+    for stream, batch in reader.read(Chunks(iter([body]))):
+        streams[stream] += (Piece(0, frame, b"").plain() for frame in batch.frames)
+    return [*map(joined, streams.values())]
 
 
 def _among(
