@@ -11,7 +11,8 @@ demo: .venv/installed
 test: .venv/installed-dev witness
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-test-frameworks: .venv/installed-dev $(FRAMEWORKS:%=.venv-examples/%/installed)
+test-frameworks: .venv/installed-dev $(FRAMEWORKS:%=.venv-examples/%/installed) \
+		examples/copilotkit_app/node_modules
 	$(BIN)/pytest -m frameworks
 
 test-lowest: witness
@@ -54,6 +55,10 @@ witness: $(if $(shell command -v npm),tests/witness/node_modules)
 
 tests/witness/node_modules: tests/witness/package-lock.json
 	cd tests/witness && npm ci --silent
+	touch $@
+
+examples/copilotkit_app/node_modules: examples/copilotkit_app/package-lock.json
+	cd $(@D) && npm ci --silent --ignore-scripts
 	touch $@
 
 .venv/installed: pyproject.toml

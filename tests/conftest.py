@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support.frameworks import COPILOTKIT_APP
 from support.witness import FOLDER, Witness
 
 settings.register_profile(
@@ -58,6 +59,14 @@ def framework_python():
         return venv / "bin" / "python"
 
     return find
+
+
+@pytest.fixture(scope="session")
+def copilotkit_node():
+    """Node.js, once the CopilotKit app has its packages."""
+    path = shutil.which("node")
+    need(path and (COPILOTKIT_APP / "node_modules").exists(), "needs `make test-frameworks`")
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from app import create_app
 from support.servers import cli, greet, serving
 
 from agui_check import CheckError, probe
-from agui_check.backend_suite.suite import PLANS
+from agui_check.backend_suite.suite import ALL_PLANS, PLANS
 from agui_check.net.server import serve
 from agui_check.rules import RULES
 from agui_check.rules.examples import FAILED, finished, interrupted, started
@@ -61,7 +61,10 @@ def test_the_reference_backend_passes_everything(model):
 
 
 def test_every_probe_rule_has_a_switch():
-    assert {*SWITCHES, "AGUI810"} == {rule.id for rule in RULES.values() if rule.layer == "probe"}
+    # AGUI810 needs a baseline, and AGUI812 a runtime; their own tests have those.
+    assert {*SWITCHES, "AGUI810", "AGUI812"} == {
+        rule.id for rule in RULES.values() if rule.layer == "probe"
+    }
 
 
 @pytest.mark.parametrize("rule_id", SWITCHES)
@@ -174,7 +177,7 @@ def test_a_failure_has_a_curl_line_without_secrets():
 def test_list_and_the_docs_name_every_scenario():
     listing = cli("probe", "--list").out
     page = (Path(__file__).parent.parent / "docs/probe.md").read_text("utf-8")
-    for plan in PLANS.values():
+    for plan in ALL_PLANS.values():
         assert f"{plan.name} " in listing
         assert f"| `{plan.name}` | {plan.requests} | {plan.summary} |" in page
     assert re.search(r"\d+ requests, or \d+ with", listing)[0] in page

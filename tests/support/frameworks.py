@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
+COPILOTKIT_APP = EXAMPLES / "copilotkit_app"
 
 
 def sealed_environment(home, model_port):
@@ -16,6 +17,7 @@ def sealed_environment(home, model_port):
         "OPENAI_API_KEY": "none",
         "OPENAI_BASE_URL": f"http://127.0.0.1:{model_port}/v1",
         "DO_NOT_TRACK": "1",
+        "COPILOTKIT_TELEMETRY_DISABLED": "true",
         "OTEL_SDK_DISABLED": "true",
         "PYDANTIC_AI_NO_VERSION_CHECK": "1",
         "PYDANTIC_AI_NO_BANNER": "1",
@@ -42,3 +44,15 @@ def running(python, app, environment):
     finally:
         server.kill()
         server.wait()
+
+
+@contextlib.contextmanager
+def copilotkit_runtime(node, mode, environment):
+    command = [node, "runtime.js", "0", mode]
+    with subprocess.Popen(
+        command, cwd=COPILOTKIT_APP, env=environment, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            yield next(line.strip() for line in server.stdout if line.startswith("http://"))
+        finally:
+            server.kill()

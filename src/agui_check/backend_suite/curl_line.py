@@ -20,7 +20,7 @@ def shown_body(exchange: Exchange) -> str:
 def curl_line(endpoint: Endpoint, exchange: Exchange) -> str:
     headers = {"Content-Type": "application/json", "Accept": accept_of(exchange)}
     headers |= {name: "<value>" for name, _ in endpoint.headers}
-    words = ["curl", "-sSN", endpoint.show(endpoint.url)]
+    words = ["curl", "-sSN", endpoint.show(exchange.url)]
     for name, value in headers.items():
         words += ["-H", f"{name}: {value}"]
     if endpoint.has_login:

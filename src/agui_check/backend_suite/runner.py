@@ -18,6 +18,7 @@ from agui_check.driver.requests import user_message
 from agui_check.driver.thread import Thread, Turn, tool_answer
 from agui_check.exchange.exchange import Exchange, ProbeNotes
 from agui_check.net.endpoint import Endpoint
+from agui_check.protocol import copilotkit
 from agui_check.protocol.response import LINGER_SECONDS
 from agui_check.results.merging import labelled, report_of
 from agui_check.results.report import NEEDS_MODEL, Report, ScenarioFinding
@@ -76,6 +77,8 @@ class Plan:
     requests: int  # when nothing fails
     run: Callable[["ScenarioRunner"], Awaitable[None]]
     needs_model: bool = False
+    needs_runtime: bool = False
+    is_named: bool = False  # the user has asked for it
 
 
 class ScenarioRunner:
@@ -222,6 +225,8 @@ class ScenarioRunner:
                 raise NotExercisedError(NEEDS_MODEL)
             if setting.halted:
                 raise NotExercisedError(setting.halted)
+            if plan.needs_runtime and not setting.endpoint.runtime:
+                raise NotExercisedError(f"needs the base URL of a {copilotkit.NAME}")
             await self._play(plan)
         except NotExercisedError as error:
             reason = setting.endpoint.show(str(error))

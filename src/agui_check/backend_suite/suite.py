@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
-from agui_check.backend_suite import inputs, scripted, threads
+from agui_check.backend_suite import inputs, runtime, scripted, threads
 from agui_check.backend_suite.curl_line import curl_line, shown_body
 from agui_check.backend_suite.runner import REQUEST_RULES, Plan, ScenarioRunner, Setting
 from agui_check.base.blocking import run_blocking
@@ -13,8 +14,8 @@ from agui_check.base.limits import TIMEOUT_SECONDS
 from agui_check.base.wording import plural
 from agui_check.config.options import Options, configure, require_choice
 from agui_check.driver.requests import DEFAULT_PROMPT, new_request
+from agui_check.driver.thread import base_request
 from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
-from agui_check.protocol.request import parse_request
 from agui_check.results.coverage import skipped_rules
 from agui_check.results.merging import Merger
 from agui_check.results.report import Report, Scenario, Skipped, Summary
@@ -23,10 +24,18 @@ from agui_check.rules import hygiene, lifecycle, payload, transport
 from agui_check.schema.explain import explain_request
 from agui_check.scripted_model.server import ScriptedModel, serve_model
 
-PLANS = {
+ALL_PLANS = {
     plan.name: plan
-    for plan in (inputs.PLAIN, *inputs.PLANS, *threads.PLANS, *scripted.PLANS, threads.DISCONNECT)
+    for plan in (
+        inputs.PLAIN,
+        *inputs.PLANS,
+        *threads.PLANS,
+        *scripted.PLANS,
+        *runtime.PLANS,
+        threads.DISCONNECT,
+    )
 }
+PLANS = {name: plan for name, plan in ALL_PLANS.items() if not plan.needs_runtime}
 NONE_EXERCISED = "none of the chosen scenarios was exercised"
 # Habits of a backend, which every response would show again.
 _SAID_ONCE = {
@@ -45,8 +54,13 @@ _SAID_ONCE = {
 def select(only: Iterable[str] = (), skip: Iterable[str] = ()) -> list[Plan]:
     only, skip = ([names] if isinstance(names, str) else [*names] for names in (only, skip))
     for name in *only, *skip:
-        require_choice("scenario", name, PLANS)
-    chosen = [plan for name, plan in PLANS.items() if name in (only or PLANS) and name not in skip]
+        require_choice("scenario", name, ALL_PLANS)
+    is_named = bool(only) or PLANS.keys() <= {*skip}
+    chosen = [
+        replace(plan, is_named=True) if is_named and plan.needs_runtime else plan
+        for name, plan in ALL_PLANS.items()
+        if name in (only or ALL_PLANS) and name not in skip
+    ]
     if not chosen:
         raise OptionError("no scenario is left to run")
     return chosen
@@ -63,9 +77,7 @@ class Suite:
         approve: bool = False,
         model: ScriptedModel | None = None,
     ) -> None:
-        base: dict[str, Any] = (
-            new_request() | {"messages": []} | ({} if request is None else parse_request(request))
-        )
+        base: dict[str, Any] = new_request() | {"messages": []} | base_request(endpoint, request)
         base.pop("resume", None)
         for draft in explain_request(base)[1]:
             if draft.rule in (payload.SCHEMA_VIOLATION, payload.NULL_FOR_ABSENT):
@@ -88,6 +100,9 @@ class Suite:
         for plan in dict.fromkeys([inputs.PLAIN, *plans]):
             if on_start:
                 on_start(plan)
+            is_expected = plan.is_named or plan.name in setting.options.exercised
+            if plan.needs_runtime and not (setting.endpoint.runtime or is_expected):
+                continue
             runner = ScenarioRunner(plan.name, setting)
             result = await runner.conduct(plan)
             self._model_was_called |= bool(setting.model and setting.model.calls)
@@ -125,6 +140,8 @@ class Suite:
     def _notes(self) -> list[str]:
         setting = self._setting
         notes = [f"sent {plural(setting.requests_sent, 'request')}"]
+        if found := setting.endpoint.runtime:
+            notes.append(setting.endpoint.show(f"probed {found}"))
         if setting.halted and not setting.is_down:
             notes.append(f"the probe stopped early: {setting.halted}")
         return notes
@@ -152,6 +169,7 @@ async def aprobe(
     path: str = "/",
     headers: GivenHeaders = (),
     timeout: float = TIMEOUT_SECONDS,
+    agent: str | None = None,
     only: Iterable[str] = (),
     skip: Iterable[str] = (),
     prompt: str | None = None,
@@ -165,7 +183,9 @@ async def aprobe(
     with ExitStack() as stack:
         if model_port is not None:
             model = stack.enter_context(serve_model(model_port))
-        async with connect(target, path=path, headers=headers, timeout=timeout) as endpoint:
+        async with connect(
+            target, path=path, headers=headers, timeout=timeout, agent=agent
+        ) as endpoint:
             suite = Suite(
                 endpoint, options, request=request, prompt=prompt, approve=approve, model=model
             )

@@ -14,7 +14,7 @@ from agui_check.rules import probe
 from agui_check.rules.rule import Rule, Severity
 from agui_check.scripted_model.replies import Call, Reply
 
-_THANKS = "Thank you. Please answer with one word."
+THANKS = "Thank you. Please answer with one word."
 _ASK_FOR_APPROVAL = "Please ask for my approval before you go on, and do nothing until I give it."
 _SLOW = Reply("One two three four five six seven eight.", pause=0.02)
 # A backend may finish an abandoned run first. It gets this long, or so many plain runs.
@@ -28,7 +28,7 @@ async def second_turn(runner: ScenarioRunner) -> None:
     await runner.require_run(await runner.send(thread, runner.opening(thread)), "the first turn")
     said = thread.last.text.strip() if thread.last else ""
     runner.script()
-    turn = await runner.send(thread, runner.follow_up(thread, user_message(_THANKS)))
+    turn = await runner.send(thread, runner.follow_up(thread, user_message(THANKS)))
     what = "a second turn with the agent's own output in its history"
     if await runner.expect_run(turn, probe.CANNOT_CONTINUE, what) and said == reply.text:
         fidelity.check_prompt(runner, turn, said, "the agent's earlier message")
@@ -92,7 +92,7 @@ async def disconnect(runner: ScenarioRunner) -> None:
     if first.report is None:
         await runner.require_run(first, "a request")
     runner.script()
-    request = runner.follow_up(thread, user_message(_THANKS))
+    request = runner.follow_up(thread, user_message(THANKS))
     patience = max(SECONDS_TO_RECOVER, _RUNS_TO_RECOVER * runner.setting.plain_seconds)
     for share in 0, 0.1, 0.3, 0.6:
         await asyncio.sleep(share * patience)

@@ -61,6 +61,8 @@ def check(targets: tuple[str, ...], **params: Any) -> int:
     connection = call.connection
     if params["record"] and not any(map(_is_url, targets)):
         raise click.UsageError("--record needs a URL to record")
+    if params["agent"] and not any(map(_is_url, targets)):
+        raise click.UsageError("--agent needs the URL of a runtime")
     passed_over: list[Failure] = []
     sources = [source for target in targets for source in _sources(target, passed_over)]
     inputs = (0 if source == "-" else source for source in sources if isinstance(source, str))

@@ -105,6 +105,9 @@ endpoint_options = _together(
     header_option,
     record_option,
     click.option(
+        "--agent", metavar="NAME", help="Which agent, if the URL is a CopilotKit runtime's."
+    ),
+    click.option(
         "--timeout",
         type=_SECONDS,
         metavar="SECONDS",
@@ -134,6 +137,7 @@ class Invocation:
         return {
             "headers": headers_from(self.params),
             "timeout": self.params["timeout"] or self.project.timeout,
+            "agent": self.params["agent"],
         }
 
     def _read_baseline(self) -> "Baseline | None":

@@ -8,6 +8,7 @@ from agui_check.config.options import Options, configure
 from agui_check.driver.requests import new_request
 from agui_check.exchange.exchange import given_request
 from agui_check.net.endpoint import ACCEPT_PROTOBUF, Endpoint, GivenHeaders, connect
+from agui_check.protocol.request import parse_call
 from agui_check.protocol.response import SSE_TYPE
 from agui_check.results.report import Report
 
@@ -25,11 +26,14 @@ async def acheck_endpoint(
     headers: GivenHeaders = (),
     timeout: float = TIMEOUT_SECONDS,
     protobuf: bool = False,
+    agent: str | None = None,
     **settings: Any,
 ) -> Report:
     """Raises CheckError if there is no response, or its status is an error."""
     options = configure(**settings)
-    async with connect(target, path=path, headers=headers, timeout=timeout) as endpoint:
+    async with connect(
+        target, path=path, headers=headers, timeout=timeout, agent=agent
+    ) as endpoint:
         return await check_once(endpoint, request, options, protobuf=protobuf)
 
 
@@ -37,8 +41,11 @@ async def check_once(
     endpoint: Endpoint, request: object, options: Options, *, protobuf: bool = False
 ) -> Report:
     body = given_request(new_request() if request is None else request)
+    call = parse_call(body)
+    if call.is_enveloped:  # the endpoint puts it in one again, if that is what it takes
+        body, endpoint.suggested_agent = given_request(call.request), call.agent
     accept = ACCEPT_PROTOBUF if protobuf else SSE_TYPE
-    exchange = endpoint.prepare(body, options, accept)
+    exchange = endpoint.prepare(body, options, accept, replay=call.is_replay)
     await endpoint.post(exchange)
     report = exchange.require_report()
     # With a request of the user's, an error path may be what is meant.

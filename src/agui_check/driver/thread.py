@@ -1,6 +1,7 @@
 """A conversation with a backend, carried from turn to turn as the official client carries it."""
 
 import json
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +11,7 @@ from agui_check.config.options import Options
 from agui_check.driver.requests import new_request
 from agui_check.exchange.exchange import Exchange
 from agui_check.net.endpoint import Endpoint, UnreachableError
+from agui_check.protocol.request import parse_call
 from agui_check.protocol.response import SSE_TYPE
 
 
@@ -61,18 +63,23 @@ class Thread:
         accept: str = SSE_TYPE,
         linger: float | None = None,
         leave_after: int | None = None,
+        meanwhile: Callable[[], Awaitable[None]] | None = None,
+        replay: bool = False,
     ) -> Turn:
         """Bytes go as they are, and the thread does not go on from them.
 
-        `leave_after` is a number of events. A turn that got no response has no status.
+        `replay` asks a runtime for the thread's history. A turn that got no response has no status.
+        The other keywords are those of `Endpoint.post`.
         """
         sent = None if isinstance(request, bytes) else request
         body = request if isinstance(request, bytes) else _as_body(request)
-        exchange = self._endpoint.prepare(body, options, accept)
+        exchange = self._endpoint.prepare(body, options, accept, replay=replay)
         client = ClientModel(sent)
         exchange.checker.cursor.listeners.append(client.feed_frames)
         with suppress(UnreachableError):
-            await self._endpoint.post(exchange, linger=linger, leave_after=leave_after)
+            await self._endpoint.post(
+                exchange, linger=linger, leave_after=leave_after, meanwhile=meanwhile
+            )
         turn = Turn(sent, exchange, client)
         if turn.report and sent:
             self.last = turn
@@ -81,6 +88,13 @@ class Thread:
             if turn.state is None:
                 del self._base["state"]
         return turn
+
+
+def base_request(endpoint: Endpoint, request: object) -> Json:
+    """The members that a user gives, out of their envelope, whose agent is then the endpoint's."""
+    call = parse_call({} if request is None else request)
+    endpoint.suggested_agent = call.agent or endpoint.suggested_agent
+    return call.request or {}
 
 
 def _as_body(request: Json) -> bytes:

@@ -70,11 +70,11 @@ class Checker:
         self._delivered = 0
         self._bytes_since_event = 0
         self._report: Report | None = None
-        self.is_replay = replay
+        self._context.is_replay = replay
         typed = None if request is None else self._take_request(request, previous)
         self.runs = Runs(self._context, self.options.spec, typed)
         self._previous = previous or ThreadMemory()
-        if self.is_replay:
+        if self._context.is_replay:
             request = None
         else:
             self._previous.recall(self._context, self.runs)
@@ -201,8 +201,8 @@ class Checker:
             call = parse_call(request)
             body = call.request or {}
             self._secrets.learn_body(request if type(request) is bytes else dumps(body))
-            self.is_replay |= call.is_replay
-            if self.is_replay:
+            self._context.is_replay |= call.is_replay
+            if self._context.is_replay:
                 return None
             if previous:
                 self._evidence.add("thread")
@@ -230,7 +230,7 @@ class Checker:
             self.runs.lost_opening |= not draft.additive
 
     def _is_empty_replay(self) -> bool:
-        if not self.is_replay or self.cursor.count:
+        if not self._context.is_replay or self.cursor.count:
             return False
         return not self._parser or self._parser.describe()[0] in _NOTHING_SAID
 
@@ -269,7 +269,7 @@ class Checker:
             self._evidence.add("timing")
             timing = self._timing or Timing(self.findings, self.options.keepalive)
             # History comes all at once, and the response may stay open for runs to come.
-            if not (self.is_replay and self.runs.is_over):
+            if not (self._context.is_replay and self.runs.is_over):
                 timing.finish(at, ending, self._head, phase, count)
 
     def _build_report(self) -> Report:

@@ -92,6 +92,7 @@ class Context:
         self.findings = findings
         self.report = findings.add
         self.cursor = cursor
+        self.is_replay = False
         self.features: set[str] = set()
         self.thread = ThreadFacts()
         self.request = RequestFacts()

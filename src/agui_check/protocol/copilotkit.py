@@ -44,6 +44,7 @@ class Call(Struct, frozen=True):
     base: str  # the URL that the calls of one thread share
     is_replay: bool = False
     is_agui: bool = True  # False if it is known not to be
+    is_enveloped: bool = False
     agent: str | None = None  # that an envelope names
 
 
@@ -56,7 +57,7 @@ def read_call(body: dict[str, Any] | None, url: str = "") -> Call:
         params = body.get("params")
         agent = params.get("agentId") if isinstance(params, dict) else None
         named = agent if isinstance(agent, str) else None
-        return Call(body["body"], base, method == _REPLAY, agent=named)
+        return Call(body["body"], base, method == _REPLAY, is_enveloped=True, agent=named)
     if route := _THREAD_ROUTE.search(base):
         return Call(body, base[: route.start()], route[1] == "connect")
     return Call(body, base)
@@ -68,6 +69,10 @@ class Runtime(Struct, frozen=True):
     url: str
     has_one_route: bool
     agent: str = ""
+
+    def __str__(self) -> str:
+        routes = "one route" if self.has_one_route else "many routes"
+        return f"agent {quote(self.agent)} of a {NAME} with {routes}"
 
     def info(self) -> Outgoing:
         if self.has_one_route:

@@ -186,7 +186,8 @@ class Runs:
         message = f"{type_of(type(event))} comes after {terminal}"
         subject = self._context.findings.name_subject()
         about = " ".join(filter(None, (type_of(type(event)), subject, "after", terminal)))
-        self._report_stray(lifecycle.AFTER_TERMINAL, message, about=about)
+        fix = "replay each event inside its own run" if self._context.is_replay else None
+        self._report_stray(lifecycle.AFTER_TERMINAL, message, about=about, help=fix)
 
     def _report_stray(self, rule: Rule, message: str, **details: Any) -> None:
         # After a nested run has ended, what follows is the rest of the outer one.

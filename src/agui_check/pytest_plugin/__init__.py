@@ -21,9 +21,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         if mark.args
     )
     if "agui_scenario" in metafunc.fixturenames and not chosen:
-        from agui_check.backend_suite.suite import PLANS
+        from agui_check.backend_suite.suite import ALL_PLANS
 
-        metafunc.parametrize("agui_scenario", PLANS)
+        metafunc.parametrize("agui_scenario", ALL_PLANS)
 
 
 @pytest.fixture(scope="session")

@@ -12,9 +12,8 @@ from agui_check.base.errors import CheckError
 from agui_check.client_model.client import Json
 from agui_check.config.options import Options
 from agui_check.driver.requests import user_message
-from agui_check.driver.thread import Thread, Turn, tool_answer
+from agui_check.driver.thread import Thread, Turn, base_request, tool_answer
 from agui_check.net.endpoint import Endpoint
-from agui_check.protocol.request import parse_request
 
 __tracebackhide__ = True
 
@@ -28,7 +27,7 @@ class Turns(ABC, Generic[T]):
     def __init__(self, endpoint: Endpoint, options: Options, request: object) -> None:
         self._endpoint = endpoint
         self._options = options
-        self._thread = Thread(endpoint, parse_request(request or {}))
+        self._thread = Thread(endpoint, base_request(endpoint, request or {}))
 
     def _exchange(self, *messages: Json, **members: Any) -> Callable[[], Awaitable[Turn]]:
         return partial(

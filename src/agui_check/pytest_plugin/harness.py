@@ -11,6 +11,7 @@ from anyio.from_thread import BlockingPortal
 from agui_check.backend_suite.suite import NONE_EXERCISED, aprobe
 from agui_check.config.options import Options, configure
 from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
+from agui_check.protocol.request import parse_call
 from agui_check.pytest_plugin.conversation import AsyncConversation, Conversation, FailingTheTest
 from agui_check.results.report import Report
 
@@ -37,14 +38,15 @@ class Harness:
         path: str = "/",
         headers: GivenHeaders = (),
         timeout: float | None = None,
+        agent: str | None = None,
         **settings: Any,
     ) -> Conversation:
         """A new thread. `request` has the members that each of its requests starts from."""
         # The threads of one test share the app's lifespan.
-        key = id(target), path, repr(headers), timeout
+        key = id(target), path, repr(headers), timeout, agent or parse_call(request or {}).agent
         if key not in self._endpoints:
             connection = connect(
-                target, path=path, headers=headers, timeout=timeout or self._timeout
+                target, path=path, headers=headers, timeout=timeout or self._timeout, agent=agent
             )
             with FailingTheTest():
                 entered = self._portal.wrap_async_context_manager(connection)
@@ -62,11 +64,12 @@ class Harness:
         path: str = "/",
         headers: GivenHeaders = (),
         timeout: float | None = None,
+        agent: str | None = None,
         **settings: Any,
     ) -> AsyncIterator[AsyncConversation]:
         """A new thread whose turns are awaited, with the app on the test's own event loop."""
         async with connect(
-            target, path=path, headers=headers, timeout=timeout or self._timeout
+            target, path=path, headers=headers, timeout=timeout or self._timeout, agent=agent
         ) as endpoint:
             yield AsyncConversation(endpoint, configure(self._options, **settings), request)
 

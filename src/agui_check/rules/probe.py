@@ -164,6 +164,21 @@ VALID_REQUEST_REFUSED = Rule(
     layer="probe",
     needs="probe",
 )
+REPLAY_DIFFERS = Rule(
+    "AGUI812",
+    "Replay differs from the conversation",
+    ("error", "error"),
+    "events/lifecycle#several-runs-on-one-stream",
+    silent("after a reload the user sees another conversation"),
+    why="A runtime that replays a thread gives a reloaded page its history. What the agent said "
+    "was missing from that, or doubled, or a new thread had some history already. A runtime that "
+    "stores nothing is not reported.",
+    fix="store each run's events under its threadId, and replay each of them once",
+    bad=_exchange("After one turn, `connect` replays the run without its answer."),
+    good=_exchange("It replays the answer as it was given."),
+    layer="probe",
+    needs="probe",
+)
 FAILURE_AS_SUCCESS = Rule(
     "AGUI821",
     "Model failure is reported as success",
