@@ -60,6 +60,9 @@ FORMS = {
     "timestamp": each("2027-01-02 12:00:01,123 INFO @"),
     "suffix": each("@\t12:00:01.123"),
     "colours": each("\x1b[32mINFO\x1b[0m \x1b[1m@\x1b[0m"),
+    "only colours": each("\x1b[1m@\x1b[0m"),
+    "pretty colours": lambda t: each("\x1b[1m@\x1b[0m")(pretty(t)),
+    "word of SSE": each("event: @"),
     "braces": each('[main] {worker} {"pid": 1} "x [1] @ {done}'),
     "log later": lambda t: each("@")(t[:1]) + "INFO: hello\n" + each("@")(t[1:]),
     "records": lambda t: each('{"level":"info","type":"access"}\n@')(t),
@@ -74,8 +77,12 @@ FORMS = {
     "pretty strings": lambda t: wrapped(lambda line: {"log": line + "\n"})(
         each("@")(pretty(t)).splitlines()
     ),
+    "split strings": lambda t: wrapped(lambda piece: {"log": piece})(
+        [t[0] + "\n", *(piece for x in t[1:] for piece in (x[:20], x[20:30], x[30:] + "\n"))]
+    ),
     "string in string": wrapped(lambda text: {"log": json.dumps({"msg": f"sent {text}"})}),
     "object": each('{"type":"event","at":[1],"event":@}'),
+    "shared key": each('{"data":{"user":1}}\n{"data":@}'),
     "body": lambda t: json.dumps({"status": 200, "body": frames(t)}),
     "logfmt": lambda t: each("level=info msg=@ n=1")(map(json.dumps, t)),
     "bytes": lambda t: each("DEBUG @")(repr(f"data: {text}\n\n".encode()) for text in t),

@@ -49,7 +49,7 @@ def layout_of(chunks: Chunks, suffix: str) -> Layout:
         text = without_colours(head.decode("utf-8-sig", "replace")).replace("\r\n", "\n")
         at = find_type(text)
         if at is not None and (layout := _around(text, at, suffix)):
-            return layout
+            return "embedded" if b"\x1b[" in head[: at + 1] else layout
         size = len(head)
         if size > _LOOKAHEAD:
             return "plain" if re.match(_SSE_LINES, text) else "embedded"
@@ -61,11 +61,16 @@ def layout_of(chunks: Chunks, suffix: str) -> Layout:
 def _around(text: str, at: int, suffix: str) -> Layout | None:
     """From what surrounds the first event's type, or None if that takes more text."""
     row = text.rfind("\n", 0, at) + 1
+    if suffix != ".sse" and text.startswith("event: {", row):
+        # A logger's word, unless a blank line follows as it would in SSE.
+        following = text[at:].partition("\n")[2][:1]
+        if following != "\n":
+            return "embedded" if following else None
     if re.match(_SSE_LINES, text[:at]) and re.match(r"(?:data|event|id|retry)?:", text[row:at]):
         return "plain"
     if suffix == ".sse":
         # Only what SSE would take for a fault above the first event shows that this is no body.
-        has_preamble = re.search(r"(?m)^\W*\{.*\S|\r", text[:row])
+        has_preamble = re.search(r"(?m)^[^\w\n{]*\{.*\S|\r", text[:row])
         if not has_preamble and re.match(_MISFRAMED, text[row:]):
             return "plain"
     opening = re.match(_OPENING, text)

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from agui_check.base.errors import LimitError
 from agui_check.base.jsontext import is_json, lenient
-from agui_check.base.limits import TOO_DEEP, WHOLE_FILE_BYTES
+from agui_check.base.limits import TOO_DEEP, WHOLE_FILE_BYTES, require_event_size
 from agui_check.recordings.layout import find_type, is_event_type, without_colours
 from agui_check.recordings.log_lines import unescaped, without_prefix
 
@@ -35,7 +35,7 @@ _VARYING = re.compile(r"[^\W\d]*\d\w*|\W+")
 _DATA = re.compile(r"\bdata: ?")
 _OF_A_REQUEST = {"messages", "state", "tools", "context", "forwardedProps"}
 _OF_A_LOG_RECORD = {"level", "levelname", "severity", "msg", "logger"}
-_OF_EVENTS_ONLY = {"messageId", "toolCallId", "delta", "snapshot", "stepName"}
+_OF_AN_EVENT = {"type", "messageId", "toolCallId", "delta", "snapshot", "stepName"}
 _DEEPEST, _MOST_QUOTINGS, _MOST_CHANNELS = 1000, 8, 64
 
 # "maybe" is an event if it stands where events do. "printed" is an object in a language's notation.
@@ -80,10 +80,12 @@ class Scanner:
         self._line = 0
         self._doubled = False
         self._channels: dict[str, Scanner] = {}  # for text that goes on from string to string
+        self._with_newlines: set[str] = set()
+        self._begun, self._begun_on = bytearray(), 0
 
     @property
     def is_open(self) -> bool:
-        return bool(self._stack or self._channels)
+        return bool(self._stack or self._channels or self._begun)
 
     def feed(self, line: str, number: int) -> Iterator[Found]:
         if self._stack:
@@ -125,6 +127,8 @@ class Scanner:
             yield from _without_json(line, number)
 
     def finish(self) -> Iterator[Found]:
+        if self._begun:
+            yield from self._end_line("", 0)
         yield from self._abandon()
         while self._channels:
             place, inner = self._channels.popitem()
@@ -193,7 +197,7 @@ class Scanner:
             depth = node.path.count("/") + 1
             own = [f for f in own if f.path.split("/")[depth] not in _OF_A_REQUEST]
         elif all(found.kind != "event" for found in own) and (
-            parent or self._may_be_event(node, is_whole=is_whole)
+            (parent and parent.is_array) or self._may_be_event(node, is_whole=is_whole)
         ):
             own.insert(0, itself)
         self._found[node.first :] = own
@@ -203,7 +207,7 @@ class Scanner:
             return True
         if node.keys & _OF_A_LOG_RECORD:
             return False
-        return not is_whole or "type" in node.keys or bool(node.keys & _OF_EVENTS_ONLY)
+        return not is_whole or node.keys >= {"name", "value"} or bool(node.keys & _OF_AN_EVENT)
 
     def _abandon(self) -> Iterator[Found]:
         """End the outermost value, whole or not, and give what it holds."""
@@ -240,12 +244,31 @@ class Scanner:
         if self._quotings == _MOST_QUOTINGS:
             raise LimitError(TOO_DEEP)
         inner = self._channels.pop(place, None) or Scanner(self._quotings + 1)
-        for line in without_colours(text).removesuffix("\n").split("\n"):
-            yield from self._placed(inner.feed(line.rstrip("\r"), number), place)
+        if "\n" in text and len(self._with_newlines) < _MOST_CHANNELS:
+            self._with_newlines.add(place)
+        parts = inner._feed_text(without_colours(text), number, place in self._with_newlines)
+        yield from self._placed(parts, place)
         if inner.is_open and len(self._channels) < _MOST_CHANNELS:
             self._channels[place] = inner
         else:
             yield from self._placed(inner.finish(), place)
+
+    def _feed_text(self, text: str, number: int, keeps_newlines: bool) -> Iterator[Found]:
+        """Where a log keeps newlines, an event without one goes on in the next string."""
+        *lines, last = text.split("\n")
+        for line in lines:
+            yield from self._end_line(line, number)
+        if self._begun or (keeps_newlines and "{" in last and not last.endswith("}")):
+            if not self._begun:
+                self._begun_on = number
+            self._begun += last.encode(errors="surrogateescape")
+            require_event_size(len(self._begun), self._begun_on)
+        elif last:
+            yield from self.feed(last, number)
+
+    def _end_line(self, end: str, number: int) -> Iterator[Found]:
+        begun, self._begun = self._begun.decode(errors="surrogateescape"), bytearray()
+        return self.feed((begun + end).rstrip("\r"), self._begun_on if begun else number)
 
     def _placed(self, parts: Iterator[Found], place: str) -> Iterator[Found]:
         for part in parts:
