@@ -152,6 +152,15 @@ def test_other_calls_are_not_exchanges(path, body):
     assert exchange.is_foreign
 
 
+def test_events_over_a_websocket_are_not_checked():
+    answer = {"threadId": "t1", "runId": "r1", "joinToken": "j", "realtime": {}}
+    with (
+        serving(lambda reply: answer_json(reply, 200, answer)) as server,
+        pytest.raises(CheckError, match="WebSocket"),
+    ):
+        check_endpoint(server.url)
+
+
 @both_modes
 @pytest.mark.parametrize(
     ("agents", "settings", "chosen"),

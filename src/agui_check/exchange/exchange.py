@@ -16,7 +16,7 @@ from agui_check.config.options import Options
 from agui_check.engine.checker import EMPTY_REPLAY, Checker
 from agui_check.exchange.recognition import Recognizer, request_in
 from agui_check.exchange.threads import ThreadKey, Threads
-from agui_check.protocol.copilotkit import read_call
+from agui_check.protocol.copilotkit import USES_WEBSOCKET, points_to_websocket, read_call
 from agui_check.protocol.memory import ThreadMemory
 from agui_check.protocol.request import parse_request
 from agui_check.protocol.response import Ending, ResponseHead
@@ -88,7 +88,7 @@ class Exchange:
         self.is_replay = replay or call.is_replay
         self.status = 0
         self.response_headers: Headers = []
-        self.body = bytearray()  # decompressed; of a success, only if the listener wants it
+        self.body = bytearray()  # decompressed; past its start, only if the listener wants it
         self.ending: Ending | None = None  # None while it goes on, or if the reader left
         self.started = time.time()
         self.seconds = 0.0
@@ -191,10 +191,15 @@ class Exchange:
             self._decide(False)
             return
         checker = self.checker
-        is_judged = self.succeeded and (ending or whole)
+        is_elsewhere = not checker.cursor.count and points_to_websocket(
+            request_in(bytes(self.body))
+        )
+        is_judged = self.succeeded and (ending or whole) and not is_elsewhere
         self.report = checker.finish(ending, at) if is_judged else checker.abandon()
         if not self.succeeded:
             self.report.withhold_verdict(self.describe_refusal())
+        elif is_elsewhere:
+            self.report.withhold_verdict(USES_WEBSOCKET)
         elif not is_judged:
             self.report.notes.append("the client left")
             if not self.report.event_count:
@@ -256,7 +261,7 @@ class Exchange:
         if self._bytes_left < 0:
             raise LimitError("the response is longer than max_bytes, and is checked no further")
         if self._listener.wants_bodies or (
-            not self.succeeded and len(self.body) <= ERROR_BODY_BYTES
+            not self.checker.cursor.count and len(self.body) <= ERROR_BODY_BYTES
         ):
             self.body += piece
         if self.succeeded:

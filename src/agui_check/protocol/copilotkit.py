@@ -15,6 +15,7 @@ from agui_check.base.jsontext import dumps
 from agui_check.base.untrusted import quote
 
 NAME = "CopilotKit runtime"
+USES_WEBSOCKET = f"this {NAME} sends its events over a WebSocket, which is not checked"
 Action = Literal["run", "connect", "stop"]
 Outgoing = tuple[str, str, bytes]  # an HTTP method, a URL and a body
 
@@ -94,7 +95,7 @@ class Runtime(Struct, frozen=True):
         if not isinstance(agents := info.get("agents"), dict):
             return None
         if info.get("mode") == "intelligence":
-            raise CheckError(f"this {NAME} sends its events over a WebSocket, which is not checked")
+            raise CheckError(USES_WEBSOCKET)
         agent = wanted or (next(iter(agents)) if len(agents) == 1 else "default")
         if agent in agents:
             return Runtime(self.url, self.has_one_route, agent)
@@ -117,6 +118,11 @@ def candidates(url: str, refusal: int | None) -> list[Runtime]:
     """What may be at `url`, given the status of a plain request if one was sent."""
     modes = (False, True) if refusal is None else (_HAS_ONE_ROUTE.get(refusal),)
     return [Runtime(url, mode) for mode in modes if mode is not None]
+
+
+def points_to_websocket(answer: dict[str, Any] | None) -> bool:
+    """Whether the answer to a run says where its events are, as in Intelligence mode."""
+    return answer is not None and "joinToken" in answer and "realtime" in answer
 
 
 def has_stopped(answer: object) -> bool:
