@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from io import BytesIO
 from itertools import groupby
 
 from agui_check.base import credentials
@@ -18,7 +19,6 @@ from agui_check.recordings.layout import Layout
 from agui_check.recordings.log_lines import LogLines
 from agui_check.recordings.scanner import Found, Scanner
 from agui_check.wire.frames import Batch, LineBuffer
-from agui_check.wire.jsonl import JsonLinesParser
 
 Stream = tuple[int, str]  # its number, and the array that holds it, if one does
 
@@ -59,15 +59,14 @@ class EmbeddedReader:
     def read(self, chunks: Chunks) -> Iterator[tuple[Stream, Batch]]:
         barren = 0
         for block in self._blocks(chunks):
-            count = self._count
+            count, size = self._count, len(block)
             if self.is_plain:
-                block = block.removeprefix(BOM_UTF8)
-                other = _NOT_AN_OBJECT.search(b"\n" + block)
-                end, self.is_plain = other.start() if other else len(block), not other
-                yield from self._plain(block[:end])
-                block = block[end:]
-            yield from self._batches(self._scan(block))
-            barren = 0 if self._count > count or self._scanner.is_open else barren + len(block)
+                batch, block = self._plain(block.removeprefix(BOM_UTF8))
+                if batch.frames:
+                    yield self._stream, batch
+            if block:
+                yield from self._batches(self._scan(block))
+            barren = 0 if self._count > count or self._scanner.is_open else barren + size
             if barren > BARREN_BYTES:
                 raise LimitError(
                     f"there is no event in {BARREN_BYTES >> 20} MiB of input, which is the limit"
@@ -99,12 +98,20 @@ class EmbeddedReader:
             yield buffer.complete(chunk, self._lines.number + 1)
         yield buffer.rest()
 
-    def _plain(self, block: bytes) -> Iterator[tuple[Stream, Batch]]:
-        parser = JsonLinesParser(self._lines.number + 1)
-        for batch in [*parser.feed(block), *parser.finish()]:
-            self._count += len(batch.frames)
-            yield self._stream, batch
-        self._lines.number += block.count(b"\n")
+    def _plain(self, block: bytes) -> tuple[Batch, bytes]:
+        """The JSON Lines that the block begins with, and the rest of it."""
+        rows, first, rest = BytesIO(block).readlines(), self._lines.number + 1, b""
+        batch = Batch(rows, range(first, first + len(rows)), block)
+        # If the least and the greatest row begin with a brace, all do.
+        if rows and not min(rows)[:1] == max(rows)[:1] == b"{":
+            if other := _NOT_AN_OBJECT.search(b"\n" + block):
+                self.is_plain, rest = False, block[other.start() :]
+                rows = BytesIO(block[: other.start()]).readlines()
+            numbers = [number for number, row in enumerate(rows, first) if not row.isspace()]
+            batch = Batch([rows[number - first] for number in numbers], numbers, block)
+        self._lines.number += len(rows)
+        self._count += len(batch.frames)
+        return batch, rest
 
     def _scan(self, block: bytes) -> Iterator[Found]:
         if not self._scanner.is_open and not re.search(rb"[{}\[:=]", block):
