@@ -28,7 +28,7 @@ def test_json_report():
     assert report["tool"]["name"] == "agui-check"
     assert (report["target"], report["eventCount"], report["internalErrors"]) == ("stdin", 4, [])
     assert report["summary"] == {"errors": 1, "warnings": 0, "info": 0}
-    assert report["features"]["backend-tool-rendering"] == "exercised"
+    assert report["features"]["backend-tool-rendering"] == "not-exercised"
     assert {"rule": "AGUI212", "reason": "turned off"} in report["skipped"]
     (found,) = report["diagnostics"]
     expected = {

@@ -23,6 +23,7 @@ from agui_check.rules import hygiene, lifecycle, payload, state, transport
 from agui_check.rules.draft import DraftFinding
 from agui_check.wire.frames import Batch, Format, Parsed
 from agui_check.wire.sniff import SniffingParser
+from agui_check.wire.sse import UNTERMINATED
 
 EMPTY_REPLAY = "the replay is empty, since its thread has no history"
 
@@ -164,8 +165,7 @@ class Checker:
         if self._report is None:
             if self._parser:
                 last = self._parser.finish()
-                # What our own deadline cut in half is not the server's fault.
-                self._check(p for p in last if ending != "timeout" or isinstance(p, Batch))
+                self._check(p for p in last if isinstance(p, Batch) or self._is_to_blame(p, ending))
             self.cursor.ended = True
             is_empty_replay = self._is_empty_replay() and ending != "reset"
             if not is_empty_replay:
@@ -180,7 +180,7 @@ class Checker:
         """End a stream that its reader left, which says nothing about how the producer ends it."""
         if self._report is None:
             self.cursor.ended = True
-            self.runs.machines.calls.settle_arguments()
+            self.runs.machines.calls.settle(stopped=True)
             self._report = self._build_report()
         return self._report
 
@@ -219,6 +219,14 @@ class Checker:
                     self._report_framing(part)
         except RecursionError:
             raise LimitError(TOO_DEEP) from None
+
+    def _is_to_blame(self, draft: DraftFinding, ending: Ending | None) -> bool:
+        """Whether the server is, for how the body's last event ends."""
+        if (
+            draft.cause == UNTERMINATED
+        ):  # files lose their last newline, and a reset has its own rule
+            return bool(self._head) and not self._editable and ending in (None, "closed")
+        return ending != "timeout"
 
     def _report_framing(self, draft: DraftFinding) -> None:
         if draft.rule is transport.CARRIAGE_RETURNS and self._editable:

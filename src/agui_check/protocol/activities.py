@@ -31,6 +31,7 @@ class Activities:
     def __init__(self, context: Context, lanes: Lanes) -> None:
         self.held: dict[str, Activity] = {}
         self.owners: dict[str, Tag] = {}  # those that this run set, which the client enforces
+        self.has_unseen_turns = False  # which may have made activities; no request shows those
         self._context = context
         self._lanes = lanes
         self._unseen: set[str] = set()  # known to exist, or reported, but with unknown content
@@ -86,6 +87,7 @@ class Activities:
                 f"the delta is for {quote(message_id)}, which {problem}",
                 "/messageId",
                 client=warns("drops the update") if held else None,
+                severity="info" if self.has_unseen_turns and not held else None,
             )
 
     def _patch(self, activity: Activity, event: events.ActivityDelta) -> None:

@@ -1,6 +1,7 @@
 """What the state machines share: the thread's history, the request, and the open run."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec import UNSET, Struct
@@ -8,6 +9,7 @@ from msgspec import UNSET, Struct
 from agui_check.base.untrusted import quote
 from agui_check.results.cursor import Cursor, Place
 from agui_check.results.findings import Findings
+from agui_check.rules.rule import Rule
 from agui_check.schema.events import Event
 from agui_check.schema.values import Absent, Tag
 
@@ -32,6 +34,7 @@ class HeldCall(Struct, gc=False):
     place: Place | None
     answered: bool = False
     answer: Place | None = None
+    has_listed_result: bool = False  # in a snapshot
 
 
 class ThreadFacts:
@@ -60,6 +63,8 @@ class RequestFacts:
         self.known = False
         self.frontend_tools: set[str] = set()
         self.undecided_calls: set[str] = set()  # paused on, and not answered by a resume entry
+        # While a run has another id than the request, it may be a replay, with tools of its own.
+        self.if_last_run: list[Callable[[], object]] | None = None
 
     def forget_echo(self) -> None:
         self.known = False
@@ -97,6 +102,17 @@ class Context:
         self.thread = ThreadFacts()
         self.request = RequestFacts()
         self.run = RunFacts()
+
+    def report_by_tools(
+        self, rule: Rule, message: str, pointer: str | None = None, **details: Any
+    ) -> None:
+        """For a finding that holds only if the run was offered the request's tools."""
+        if self.request.if_last_run is None:
+            self.report(rule, message, pointer, **details)
+        else:
+            details |= {"at": self.cursor.mark(), "event_type": self.cursor.event_type()}
+            details.setdefault("about", self.findings.name_subject())
+            self.request.if_last_run.append(partial(self.report, rule, message, pointer, **details))
 
 
 def name_owner(tag: Tag) -> str:

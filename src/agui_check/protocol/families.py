@@ -64,7 +64,6 @@ CALL = Family(
     end_not_open=toolcall.END_NOT_OPEN,
     already_open=toolcall.DUPLICATE_ID,
     unterminated=toolcall.UNTERMINATED,
-    feature="backend-tool-rendering",
 )
 REASONING = Family(
     noun="reasoning message",

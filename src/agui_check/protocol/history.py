@@ -58,6 +58,10 @@ class History:
 
     def take_request(self, request: RunAgentInput, place: Place | None = None) -> None:
         context = self._context
+        if not (self.saw_request or context.thread.messages):
+            self._activities.has_unseen_turns = any(
+                isinstance(message, AssistantMessage) for message in request.messages
+            )
         context.request.known = self.saw_request = True
         context.request.frontend_tools = {tool.name for tool in request.tools or ()}
         for message in request.messages:
@@ -135,6 +139,10 @@ class History:
                     )
         elif isinstance(message, ToolMessage):
             held.answers = message.tool_call_id
+            if (answered := context.thread.calls.get(held.answers)) and answered.place:
+                answered.has_listed_result = True
+                if not answered.answered and self._calls.is_backend(held.answers):
+                    context.features.add("backend-tool-rendering")
 
     def _report_duplicates(self, messages: list[Message]) -> None:
         seen = set()
@@ -151,7 +159,7 @@ class History:
         call = self._context.thread.calls.get(call_id)
         if call and not call.answered and self._calls.is_frontend(call_id):
             call.answered, call.answer = True, self._context.cursor.mark()
-            self._context.report(
+            self._context.report_by_tools(
                 toolcall.FRONTEND_ANSWERED,
                 f"{quote(call.name)} is the application's tool, yet the snapshot answers it",
                 f"/messages/{position}",

@@ -91,6 +91,7 @@ class RunMachines:
     def finish(self, event: events.RunFinished) -> None:
         context, outcome = self._context, event.outcome
         self._lanes.close_all(event)
+        self.calls.settle(cancelled=isinstance(outcome, events.Cancelled))
         self._report_open(None)
         for tracker in self.trackers:
             tracker.report_surrogates()
@@ -111,13 +112,13 @@ class RunMachines:
 
     def fail(self, event: events.RunError) -> None:
         self._lanes.close_all(event, complete=False)
-        self.calls.settle_arguments()
+        self.calls.settle(stopped=True)
 
     def truncate(self) -> None:
+        self.calls.settle(stopped=True)
         self._report_open(_LEFT_HANGING)
 
     def _report_open(self, client: Client | None) -> None:
-        self.calls.settle_arguments()
         for machine in *self.trackers, self._steps, self._subagents:
             machine.report_open(client)
 

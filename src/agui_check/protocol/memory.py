@@ -14,10 +14,12 @@ class ThreadMemory(Struct, frozen=True):
     activity_ids: tuple[str, ...] = ()
     run_ids: tuple[str, ...] = ()
     encrypted: dict[tuple[str, str], int] = {}
+    is_whole: bool = False  # it goes back to the thread's first turn
 
     def recall(self, context: Context, runs: Runs) -> None:
         """Tell the machines of the next exchange."""
         runs.machines.activities.assume(self.activity_ids)
+        runs.machines.activities.has_unseen_turns &= not self.is_whole
         resumed = {entry.interrupt_id for entry in (runs.request and runs.request.resume) or ()}
         context.request.undecided_calls.update(
             call_id for id, call_id in self.interrupts.items() if call_id and id not in resumed
@@ -32,4 +34,5 @@ class ThreadMemory(Struct, frozen=True):
             (*self.activity_ids, *runs.machines.activities.held)[-_MOST_IDS:],
             (*self.run_ids, *run_id)[-_MOST_IDS:],
             context.thread.encrypted,
+            not runs.machines.activities.has_unseen_turns,
         )

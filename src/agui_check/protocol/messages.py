@@ -7,8 +7,8 @@ from agui_check.protocol.context import Context, HeldMessage, name_owner
 from agui_check.protocol.families import TEXT
 from agui_check.protocol.items import Item, Subject
 from agui_check.results.findings import is_last_word
-from agui_check.rules import text
-from agui_check.rules.rule import warns
+from agui_check.rules import subagent, text
+from agui_check.rules.rule import silent, warns
 
 _KINDS = {"reasoning": "a reasoning message", "tool": "a tool result", "activity": "an activity"}
 
@@ -52,6 +52,15 @@ class StreamedMessages(Subject):
             role = role or "assistant"
         held = context.thread.messages.get(item.id)
         if held is None or (held.implied and role == held.role):
+            if held and held.owner not in (UNSET, item.owner):
+                context.report(
+                    subagent.CALL_OWNER_DIFFERS,
+                    f"message {quote(item.id)} belongs to {name_owner(item.owner)}, but a tool "
+                    f"call that names it as its parent to {name_owner(held.owner)}",
+                    "/subagentRunId",
+                    related=(held.place, "that call started here"),
+                    client=silent("the text goes to the wrong agent"),
+                )
             context.thread.messages[item.id] = HeldMessage(role, item.owner, item.place, name)
         elif item.traits is None:
             return

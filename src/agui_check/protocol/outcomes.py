@@ -18,12 +18,16 @@ def _listing(ids: list[str]) -> str:
 
 
 def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None:
-    unanswered = calls.unanswered()
+    known, streamed, named = context.thread.calls, calls.unanswered(), set(listed)
+    # A call whose result came in a snapshot is finished, and may be listed or not.
+    unanswered = [id for id in streamed if id in named or not known[id].has_listed_result]
+    own = []
     for call_id in unanswered if context.request.known else ():
-        call = context.thread.calls[call_id]
+        call = known[call_id]
         if call.name and not calls.is_frontend(call_id):
             message = f"the run leaves a call of {quote(call.name)} unanswered, a tool not offered"
-            context.report(
+            own.append(call_id)
+            context.report_by_tools(
                 toolcall.NOT_OFFERED, message, about=call.name, related=(call.place, "called here")
             )
     if not listed:
@@ -32,7 +36,17 @@ def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None
                 toolcall.PENDING_NOT_NAMED,
                 f"the run leaves {_listing(unanswered)} unanswered, with no pendingToolCallIds",
                 "/outcome",
-                related=(context.thread.calls[unanswered[0]].place, "called here"),
+                related=(known[unanswered[0]].place, "called here"),
+                help=_advise(own, unanswered) if context.request.known else None,
+            )
+        elif streamed:
+            context.report(
+                toolcall.PENDING_NOT_NAMED,
+                f"the run answers {_listing(streamed)} in a snapshot alone",
+                "/outcome",
+                related=(known[streamed[0]].place, "called here"),
+                help="send TOOL_CALL_RESULT too, so that no client takes the call as pending",
+                severity="info",
             )
     elif sorted(listed) != sorted(unanswered):
         problems = []
@@ -45,6 +59,20 @@ def check_pending(context: Context, calls: ToolCalls, listed: list[str]) -> None
         tools += sorted({f"+{context.thread.tool_of(id)}" for id in extra})
         pointer = "/outcome/pendingToolCallIds"
         context.report(toolcall.PENDING_MISMATCH, message, pointer, about=" ".join(tools))
+
+
+def _advise(own: list[str], unanswered: list[str]) -> str:
+    """The application is never to be handed a call of a tool that it did not offer."""
+    advice = (
+        [f"send TOOL_CALL_RESULT for {_listing(own)}, which the application cannot run"]
+        if own
+        else []
+    )
+    if theirs := sorted(set(unanswered).difference(own)):
+        advice.append(
+            f"name {_listing(theirs)} in the pendingToolCallIds of RUN_FINISHED's outcome"
+        )
+    return ", and ".join(advice)
 
 
 def check_interrupts(
@@ -65,7 +93,7 @@ def check_interrupts(
                 context.report(lifecycle.INTERRUPT_UNKNOWN_REFERENCE, message, named[call_id])
     for call_id in filter(calls.is_frontend, calls.unanswered()):
         call = context.thread.calls[call_id]
-        context.report(
+        context.report_by_tools(
             toolcall.FRONTEND_INTERRUPT,
             f"the run calls the application's tool {quote(call.name)}, and ends as an interrupt",
             named.get(call_id, "/outcome"),

@@ -46,6 +46,7 @@ class Runs:
         self._boundary: Place | None = None  # the latest start or end of a run
         self._announced = False
         self._nested = False
+        self._failed_late = False
         self._strays_reported: set[Rule] = set()
         self._inside = self.machines.handlers()
         self._outside: Handlers = dict.fromkeys(self._inside, self._step)
@@ -83,7 +84,11 @@ class Runs:
             related = self._boundary, "the run started here"
             self._context.report(lifecycle.RUN_UNTERMINATED, message, related=related)
             self.machines.truncate()
-        self.identity.check_last_run(closed=self.phase != "open")
+        # After a replayed run, a late error may be that of the requested one, which never started.
+        if not self._failed_late:
+            self.identity.check_last_run(closed=self.phase != "open")
+            for report in self._context.request.if_last_run or ():
+                report()
 
     def _step(self, event: Event) -> Item | None:
         row = _TRANSITIONS[self.phase]
@@ -100,7 +105,7 @@ class Runs:
         self._context.cursor.forget_excerpts()
         self._boundary = self._context.cursor.mark()
         self.phase = "open"
-        self._announced = self._nested = False
+        self._announced = self._nested = self._failed_late = False
         self._strays_reported.clear()
         self.handlers.update(self._inside)
         self.machines.begin()
@@ -127,12 +132,23 @@ class Runs:
             state.forget()
         if not self.request:
             self._context.request.forget_echo()
+        elif event.run_id != self.request.run_id or self._context.request.if_last_run is not None:
+            self._offer_tools(self.request, event)
         if echo := event.input:
             history.take_owners(echo.messages)
             if not self.request:
                 history.take_request(echo, self._boundary)
                 if echo.state is not UNSET or not state.known:
                     state.start_from({} if echo.state is UNSET else echo.state)
+
+    def _offer_tools(self, request: RunAgentInput, event: events.RunStarted) -> None:
+        """For a run that may be a replay, and for the one after it."""
+        facts, is_requested = self._context.request, event.run_id == request.run_id
+        own = event.input if event.input and event.input.run_id == event.run_id else None
+        facts.frontend_tools = {
+            tool.name for tool in (request if is_requested else own or request).tools or ()
+        }
+        facts.if_last_run = None if is_requested else []
 
     def _finish(self, event: events.RunFinished) -> None:
         self.identity.finish(event)
@@ -154,6 +170,7 @@ class Runs:
         self._record_error(event)
 
     def _fail_after_finish(self, event: events.RunError) -> None:
+        self._failed_late = True
         if is_before(self._context.findings.edition, "1.0"):
             self._report_stray(
                 lifecycle.BOTH_TERMINALS,

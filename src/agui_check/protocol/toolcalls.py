@@ -11,7 +11,7 @@ from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.messages import kind_of, report_clash, report_restreamed
 from agui_check.results.cursor import Place
 from agui_check.results.findings import is_last_word
-from agui_check.rules import subagent, toolcall
+from agui_check.rules import subagent, text, toolcall
 from agui_check.rules.editions import is_before
 from agui_check.rules.rule import silent
 from agui_check.schema import events
@@ -28,6 +28,8 @@ class ToolCalls(Subject):
         self._texts = texts
         # A verdict on arguments waits for the result or the run's end, as more may still come.
         self._unparsed: dict[str, tuple[str, Place, Place, str | None]] = {}
+        # With no request, results that open a run may answer the last turn, if the run goes on.
+        self._opening_results: list[tuple[str, Place]] = []
 
     def opened(self, item: Item, earlier: Item | None) -> None:
         context = self._context
@@ -75,6 +77,8 @@ class ToolCalls(Subject):
             result = HeldMessage("tool", event.owner, here, UNSET, call_id)
             context.thread.messages[event.message_id] = result
             context.run.message_owners[event.message_id] = event.owner
+            if event.message_id in context.thread.calls:
+                self._check_holder(event.message_id)
         elif held.answers != call_id:
             report_clash(context, event.message_id, held, "tool")
         elif restated := context.thread.sent_texts.get(event.message_id) == event.content:
@@ -83,7 +87,10 @@ class ToolCalls(Subject):
             self._texts.reassign({event.message_id: event.owner})
         call = context.thread.calls.get(call_id)
         if call is None:
-            self._report_unknown(call_id)
+            if context.request.known or self._texts.latest or self.tracker.latest:
+                self._report_unknown(call_id, here)
+            else:
+                self._opening_results.append((call_id, here))
             call = context.thread.calls[call_id] = HeldCall(UNSET, UNSET, event.owner, None)
         elif not restated and (
             call.answered
@@ -95,6 +102,8 @@ class ToolCalls(Subject):
         if call_id in context.request.undecided_calls and not call.answered:
             message = f"tool call {quote(call_id)} gets a result, but its interrupt has no answer"
             context.report(toolcall.UNAPPROVED_RESULT, message, "/toolCallId")
+        if call.name not in context.request.frontend_tools:
+            context.features.add("backend-tool-rendering")
         call.answered = True
         call.answer = here
         self.answered.add(call_id)
@@ -110,9 +119,18 @@ class ToolCalls(Subject):
         made_here = call is not None and call_id in self.tracker.latest
         return made_here and call is not None and call.name in self._context.request.frontend_tools
 
-    def settle_arguments(self) -> None:
+    def is_backend(self, call_id: str) -> bool:
+        """Whether this run made the call, to a tool that is not the application's."""
+        return call_id in self.tracker.latest and not self.is_frontend(call_id)
+
+    def settle(self, *, stopped: bool = False, cancelled: bool = False) -> None:
+        """Report what had to wait for the run's end. A run that is `stopped` never got there."""
         for call_id in list(self._unparsed):
-            self._report_arguments(call_id)
+            self._report_arguments(call_id, may_be_cut=cancelled)
+        for call_id, place in self._opening_results:
+            goes_on = bool(stopped or self._texts.latest or self.tracker.latest)
+            self._report_unknown(call_id, place, is_resume=goes_on)
+        self._opening_results.clear()
 
     def begin_run(self) -> None:
         self.answered.clear()
@@ -122,7 +140,9 @@ class ToolCalls(Subject):
         if self._context.request.frontend_tools and self.is_frontend(call_id) and not call.answered:
             message = f"{quote(call.name)} is the application's tool, yet the producer answers it"
             related = call.place, "called here"
-            report(toolcall.FRONTEND_ANSWERED, message, "/toolCallId", related=related)
+            self._context.report_by_tools(
+                toolcall.FRONTEND_ANSWERED, message, "/toolCallId", related=related
+            )
         item = self.tracker.explicit.get(call_id) or self.tracker.chunked.get(call_id)
         if item and not item.excused:
             message = f"tool call {quote(call_id)} gets its result while it is still open"
@@ -134,22 +154,38 @@ class ToolCalls(Subject):
             related = call.answer, "answered here"
             report(toolcall.ANSWERED_TWICE, message, "/toolCallId", related=related)
 
-    def _report_unknown(self, call_id: str) -> None:
+    def _check_holder(self, message_id: str) -> None:
+        call = self._context.thread.calls[message_id]
+        if call.parent is UNSET and call.place:
+            self._context.report(
+                text.ID_CLASH,
+                f"the result takes the id {quote(message_id)}, which the client has given to the "
+                "message that holds that call, since the call names no parent",
+                "/messageId",
+                cause="call",
+                related=(call.place, "called here"),
+                help="give the result a messageId of its own",
+            )
+
+    def _report_unknown(self, call_id: str, at: Place, *, is_resume: bool = False) -> None:
         context = self._context
+        is_strict = is_before(context.findings.edition, "1.0") and not is_resume
         searched = "the stream or the request" if context.request.known else "the stream"
         context.report(
             toolcall.RESULT_UNKNOWN_CALL,
             f"the result answers tool call {quote(call_id)}, which is not in {searched}",
             "/toolCallId",
             help="stream the call before its result" if context.request.known else None,
-            severity=None
-            if context.request.known or is_before(context.findings.edition, "1.0")
-            else "info",
+            severity=None if context.request.known or is_strict else "info",
+            at=at,
+            event_type="TOOL_CALL_RESULT",
         )
 
-    def _report_arguments(self, call_id: str) -> None:
+    def _report_arguments(self, call_id: str, *, may_be_cut: bool = False) -> None:
         arguments, ended, started, event_type = self._unparsed.pop(call_id)
         found = diagnose(arguments)
+        if may_be_cut and found.cause == "cut-off":
+            return
         several = "send each call's arguments under its own toolCallId"
         self._context.report(
             toolcall.ARGS_NOT_JSON,

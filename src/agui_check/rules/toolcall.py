@@ -63,7 +63,8 @@ ARGS_NOT_JSON = Rule(
     "events/tool-calls#tool_call_args",
     silent("the tool's handler gets arguments that it cannot parse"),
     why="The deltas of a call are joined and parsed as one JSON document. 1.0 leaves bad ones to "
-    "the application, which usually fails on them. A call with no arguments is fine.",
+    "the application, which usually fails on them. A call with no arguments is fine, and "
+    "so is one that is cut off in a cancelled run.",
     fix="make the deltas of each call add up to one JSON document",
     bad=run(*call("{'q': 'tea'}"), result()),
     good=_ANSWERED,
@@ -97,8 +98,9 @@ RESULT_UNKNOWN_CALL = Rule(
     ("error", "warning"),
     "events/tool-calls#tool_call_result",
     silent("history gains an answer to no call, which most models refuse on the next turn"),
-    why="A result answers a call from this thread's runs, a snapshot or the request. In 1.0, with "
-    "no request to look in, this is info.",
+    why="A result answers a call from this thread's runs, a snapshot or the request. With no "
+    "request to look in, this is info in 1.0, and in 0.x too where the run opens with the result "
+    "and goes on from it, as a resumed run does.",
     fix="stream the call before its result; if an earlier turn made it, pass --input",
     bad=run(result(), request=request()),
     good=_ANSWERED,
@@ -158,7 +160,8 @@ PENDING_NOT_NAMED = Rule(
     _FRONTEND,
     silent("it works the list out from the stream"),
     why="A successful run that leaves calls to the application is expected to say which.",
-    fix='send "outcome": {"type": "success", "pendingToolCallIds": [...]} in RUN_FINISHED',
+    fix="send TOOL_CALL_RESULT for a tool that the backend ran, and name the application's calls "
+    'in RUN_FINISHED: "outcome": {"type": "success", "pendingToolCallIds": [...]}',
     bad=run(*call()),
     good=_HANDED_OVER,
 )

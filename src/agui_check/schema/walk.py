@@ -12,7 +12,7 @@ from agui_check.rules.draft import DraftFinding
 from agui_check.rules.editions import Edition
 from agui_check.rules.rule import Rule, silent
 from agui_check.schema.additions import describes
-from agui_check.schema.hints import describe, expectation, near_miss, tolerates_null
+from agui_check.schema.hints import REQUEST, describe, expectation, near_miss, tolerates_null
 from agui_check.schema.reading import Quirk
 from agui_check.schema.values import (
     LOST_ID,
@@ -204,6 +204,8 @@ class Walk:
                 self.damaged.add(field.name)
             if built is not _LOST and built is not _DROPPED:
                 attributes[field.name] = built
+            elif self._subject == REQUEST and (node.tag_field, field.name) == ("role", "id"):
+                attributes["id"] = LOST_ID + pointer  # the backend still gets what it holds
             elif field.required:
                 neutral = _NEUTRAL.get(type(field.type), str)
                 attributes[field.name] = LOST_ID if field.name in _RUN_IDS else neutral()

@@ -14,6 +14,8 @@ from agui_check.rules.draft import DraftFinding
 from agui_check.rules.rule import Client, silent
 from agui_check.wire.frames import Batch, LineBuffer
 
+UNTERMINATED = "unterminated"
+
 _BLANK = b"\n"
 _TALLEST = 6  # lines of one event
 _SHORT_STRETCH, _MOST_MISSES = 16, 8  # after so many short ones, a block is read line by line
@@ -77,6 +79,15 @@ class SseParser:
                     spoils_event=True,
                 )
                 return
+        elif self._data and not self._glued:
+            yield DraftFinding(
+                transport.MALFORMED_SSE,
+                "no blank line ends the last event",
+                cause=UNTERMINATED,
+                client=silent("it reads the event, but a standard SSE parser discards it"),
+                line=self._start,
+                text=last,
+            )
         self._end_event()
         yield from self._drain()
 
