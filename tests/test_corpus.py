@@ -6,7 +6,7 @@ import pytest
 
 from agui_check import CheckError, check
 
-FOLDERS = "upstream protobuf frameworks reports typescript saved public"
+FOLDERS = "upstream protobuf frameworks reports typescript saved public traffic"
 
 
 @pytest.mark.parametrize("folder", FOLDERS.split())

@@ -25,6 +25,7 @@ GOOD = [
 ]
 ASKED = json.dumps(request(messages=[{"id": "u", "role": "user", "content": json.dumps(QUOTED)}]))
 METER = "\r100   652    0   480  100   172   300k   107k --:--:-- --:--:-- --:--:--  636k"
+BAR = "\r" + "#" * 72 + " 100.0%"
 
 
 def each(form):
@@ -65,7 +66,9 @@ FORMS = {
     "word of SSE": each("event: @"),
     "braces": each('[main] {worker} {"pid": 1} "x [1] @ {done}'),
     "log later": lambda t: each("@")(t[:1]) + "INFO: hello\n" + each("@")(t[1:]),
-    "records": lambda t: each('{"level":"info","type":"access"}\n@')(t),
+    "records": lambda t: each(
+        '{"level":"info","type":"access"}\n{"level":30,"time":1,"type":"A_B"}\n@'
+    )(t),
     "requests": lambda t: f"got {ASKED}\n" + each(f"got @\ngot {ASKED}")(t),
     "markdown": lambda t: "# Bug\nSee [it](x):\n```json\n" + each("@")(pretty(t)) + "```\nThanks",
     "console": lambda t: each("app.js:12 event @")(pretty(t)),
@@ -86,11 +89,16 @@ FORMS = {
     "body": lambda t: json.dumps({"status": 200, "body": frames(t)}),
     "logfmt": lambda t: each("level=info msg=@ n=1")(map(json.dumps, t)),
     "bytes": lambda t: each("DEBUG @")(repr(f"data: {text}\n\n".encode()) for text in t),
+    "printed string": lambda t: each("[info] emit payload=@ n=1")(map(repr, t)),
+    "single quotes": each("sent '@'"),
+    "request ids": lambda t: "".join(f"[{0xABCD + n * 4097:x}] {x}\n" for n, x in enumerate(t)),
+    "prose": lambda t: 'After `{"type":"RUN_STARTED"}` it hangs:\n' + frames(t),
     "csv": table,
     "pretty csv": lambda t: table(pretty(t)),
     "tsv": lambda t: table(t, delimiter="\t"),
     "meter": lambda t: "  % Total\n" + each("data: @\n")(x[:9] + METER + x[9:] for x in t),
     "last meter": lambda t: "  % Total\n" + frames(x[:9] + METER + "\n" + x[9:] for x in t),
+    "bar": lambda t: each(BAR + "data: @\n")(x[:5] + BAR + x[5:] for x in t) + BAR + "\n",
     "document": lambda t: '{"name": "a",\n"events": [\n' + ",\n".join(t) + "\n]}",
     "batches": lambda t: each('{"batch":[@]}')(t),
 }
@@ -116,8 +124,9 @@ def texts_of(events):
         [*GOOD[:3], {"type": "NO_SUCH_TYPE"}, *GOOD[3:]],
         [*GOOD[:3], {"messageId": "m", "delta": "x"}, *GOOD[3:]],
         [*GOOD[:3], '{"type": "CUSTOM", "name": "a.b", "value": NaN}', *GOOD[3:]],
+        [*GOOD[:3], {"error": "boom"}, *GOOD[3:]],
     ],
-    ids=["good", "unclosed", "no start", "no end", "unknown", "typeless", "nan"],
+    ids=["good", "unclosed", "no start", "no end", "unknown", "typeless", "nan", "error"],
 )
 def test_the_findings_are_those_of_the_clean_file(tmp_path, form, events):
     if form == "batches" and events[0] is not GOOD[0]:
@@ -180,6 +189,41 @@ def test_each_array_is_a_stream(tmp_path):
 )
 def test_framing_faults_stay(tmp_path, name, text):
     assert "AGUI501" in rules_of(saved(tmp_path, text(texts_of(GOOD)), name))
+
+
+def test_a_finding_in_an_array_shows_its_line(tmp_path):
+    text = FORMS["document"](texts_of([GOOD[0], GOOD[5], finished()]))
+    assert ' 4 | {"type"' in cli(saved(tmp_path, text)).out
+
+
+@pytest.mark.parametrize("name", ["app.log", "app.ndjson"])
+@pytest.mark.parametrize(
+    "events", [GOOD, [GOOD[0], {"type": "NO_SUCH"}, {"delta": "x"}, {**GOOD[-1], "x": 1}]]
+)
+def test_an_event_merged_into_a_log_record(tmp_path, name, events):
+    records = [{"level": 30, "time": 1, "pid": 2, "hostname": "h", **event} for event in events]
+    path = saved(tmp_path, each("@")(texts_of(records)), name)
+    assert check(path).counts == check(each("@")(texts_of(events))).counts
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_checked"),
+    [
+        ("README.md", 'From `{"type":"RUN_STARTED"}` to `{"type":"RUN_FINISHED"}`.', False),
+        ("README.md", "# Use\n" + frames(texts_of(GOOD[:3])), False),
+        ("README", "Use\n" + frames(texts_of([*GOOD[:3], "...", GOOD[-1]])), False),
+        ("bug.md", "# Bug\n" + frames(texts_of([*GOOD[:3], GOOD[-1]])), True),
+        ("cut.txt", "<stdin> capture\n" + frames(texts_of(GOOD[:3])), True),
+        ("page", "<!DOCTYPE html>\n" + frames(texts_of(GOOD[:3])), False),
+    ],
+    ids=range(6),
+)
+def test_documents_in_a_folder(tmp_path, name, text, is_checked):
+    saved(tmp_path, sse(*GOOD), "run.sse")
+    saved(tmp_path, text, name)
+    done = cli(tmp_path)
+    assert name in done.out
+    assert ("1 failed" in done.out, "1 not checked" in done.out) == (is_checked, not is_checked)
 
 
 def test_a_body_is_never_read_as_a_log():

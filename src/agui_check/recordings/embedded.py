@@ -15,8 +15,8 @@ from agui_check.base.limits import BARREN_BYTES
 from agui_check.base.secrets import Secrets
 from agui_check.base.wording import plural
 from agui_check.recordings.chunks import Chunks
-from agui_check.recordings.layout import Layout
-from agui_check.recordings.log_lines import LogLines
+from agui_check.recordings.layout import RECORD_START, Layout
+from agui_check.recordings.log_lines import LogLines, without_record
 from agui_check.recordings.scanner import Found, Scanner
 from agui_check.wire.frames import Batch, LineBuffer
 
@@ -144,11 +144,13 @@ class EmbeddedReader:
         events = [(self._stream_of(found), found) for found in self._events(candidates)]
         for stream, group in groupby(events, lambda pair: pair[0]):
             own = [found for _, found in group]
-            frames = [found.text.encode(errors="surrogateescape") for found in own]
+            frames = [without_record(found.text).encode(errors="surrogateescape") for found in own]
             yield stream, Batch(frames, [found.line for found in own], b"\n".join(frames))
 
     def _events(self, candidates: Iterable[Found]) -> Iterator[Found]:
         for found in candidates:
+            if found.text.startswith(RECORD_START):
+                found.place += "/record"
             if found.kind == "printed":
                 self._printed += 1
                 self._first_printed = self._first_printed or found.line

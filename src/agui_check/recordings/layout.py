@@ -13,6 +13,8 @@ from agui_check.schema.events import EVENTS, spelled_type
 # "lines" begins as JSON Lines, but may turn out to be a log.
 Layout = Literal["plain", "lines", "embedded"]
 
+RECORD_START = '{"level":'
+
 _TYPE = r"""type[\\"']{0,16}\s{0,9}[:=][\s\\"'<]{0,20}(?:EventType\.)?([A-Za-z][\w.-]{2,40})"""
 _COLOUR = r"(?:\x1b|\\u001[bB])\[[\d;?]*[A-Za-z]"
 _NO_TEXT = rb"data:|[^\n]{0,8}\0|%PDF|\x89PNG|PK\x03|(?i:<!doctype|<html)"
@@ -88,6 +90,8 @@ def _around(text: str, at: int, suffix: str) -> Layout | None:
     if not (isinstance(name, str) and is_event_type(name)) or re.match(
         r"[ \t]*[^\s,{\]]|,\S*\d:\d", text[end : end + 80]
     ):
+        return "embedded"
+    if text.startswith(RECORD_START) and "time" in value:
         return "embedded"
     if suffix in _STREAM_SUFFIXES:
         return "plain"

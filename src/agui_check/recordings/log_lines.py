@@ -1,18 +1,23 @@
 """A log's lines, without what a terminal, a logger or an export added to them."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from agui_check.base.jsontext import loads
 from agui_check.base.limits import require_event_size
-from agui_check.recordings.layout import without_colours
+from agui_check.recordings.layout import RECORD_START, without_colours
 
 # What a download writes to stderr lands anywhere in what it writes to stdout.
-_METER = r"\r[ \d]{2}\d [ \d.:kMGTPdh-]{74}"
+_METER = r"\r(?:[ \d]{2}\d [ \d.:kMGTPdh-]{74}|[# ]{20,300}\d+\.\d%)"
 _INTERRUPTION = re.compile(
     rf"(?:{_METER}|[{{}}] \[\d+ bytes data\]|\* Connection #\d+ to host \S+ left intact)\r?\Z"
 )
-_ENDINGS = (*"0123456789kMG]t\r",)  # of those, which spares most lines the search
+_ENDINGS = (*"0123456789kMG%]t\r",)  # of those, which spares most lines the search
+_BARE_TYPE = r'`\{ ?"type": ?"\w+"(?:, ?(?:\.\.\.|…))? ?\}`'
+_MENTION = re.compile(rf"(?<=[a-zA-Z,] ){_BARE_TYPE}|{_BARE_TYPE}(?=[.,]| [a-zA-Z])")
+_OF_THE_LOGGER = {"level", "time", "pid", "hostname", "msg"}
 _PREFIX_PART = re.compile(r"\d+|\s+|.")
 _LONGEST_PREFIX = 1000
 
@@ -32,7 +37,7 @@ class LogLines:
                 line = line[: -len(cut[0])]
             if "\r" in line:
                 line = re.sub(_METER, "", line).strip("\r")
-            line = without_colours(line).removeprefix("\ufeff")
+            line = without_mentions(without_colours(line).removeprefix("\ufeff"))
             if cut and (self._begun or "{" in line or line.startswith("d")):
                 self._begun.append(line)
                 self._size += len(line) + 8
@@ -59,6 +64,20 @@ def without_prefix(line: str, prefix: str) -> str:
         end = theirs.end()
     # A quote or a bracket that both happen to have next belongs to the JSON.
     return line[len(line[:end].rstrip('"[{')) :]
+
+
+def without_mentions(line: str) -> str:
+    """A type in backticks within a sentence speaks of an event, and is none."""
+    return _MENTION.sub("", line) if "`{" in line else line
+
+
+def without_record(text: str) -> str:
+    """An event without the members of the log record that it was merged into."""
+    if text.startswith(RECORD_START):
+        with suppress(ValueError, RecursionError):
+            if "time" in (record := loads(text)):
+                return json.dumps({k: v for k, v in record.items() if k not in _OF_THE_LOGGER})
+    return text
 
 
 def unescaped(content: str) -> str:

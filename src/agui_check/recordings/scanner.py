@@ -28,14 +28,16 @@ _GOES_ON = re.compile(
     r"""\s*(?:["'{}\],]|\Z|//|\[\s*(?:["{\[\]]|\Z)|\[[-\d., ]+\],?\s*\Z"""
     r"""|(?:[-+.\deE]+|true|false|null|NaN)\s*(?:[,\]}]\s*)*\Z)|\s+\w+: [\['"{\d]"""
 )
+_STRING = re.compile(r"'[^'\\]*(?:\\.[^'\\]*)*'")
 _ANOTHER = re.compile(r'\s*"?\{')
 _DOUBLED_QUOTES = re.compile(r'(?:^|[{,])\s*""\w+""\s*:')
 _PRINTED = re.compile(r"""\btype=(?:<\w+\.|['"]?\w+['"]?,? \w+=)|Event\(""")
-_VARYING = re.compile(r"[^\W\d]*\d\w*|\W+")
+_VARYING = re.compile(r"[^\W\d]*\d\w*|\b[a-f]{4,}\b|\b[A-Z]+_[A-Z_]+\b|\W+")
 _DATA = re.compile(r"\bdata: ?")
 _OF_A_REQUEST = {"messages", "state", "tools", "context", "forwardedProps"}
 _OF_A_LOG_RECORD = {"level", "levelname", "severity", "msg", "logger"}
 _OF_AN_EVENT = {"type", "messageId", "toolCallId", "delta", "snapshot", "stepName"}
+_OF_A_FAILURE = {"error", "message", "detail", "code"}  # which backends send in place of RUN_ERROR
 _DEEPEST, _MOST_QUOTINGS, _MOST_CHANNELS = 1000, 8, 64
 
 # "maybe" is an event if it stands where events do. "printed" is an object in a language's notation.
@@ -65,6 +67,7 @@ class _Open(Struct):
     count: int = 0
     is_event: bool = False
     holds_event: bool = False
+    has_like_type: bool = False  # one that is written as those of events are
 
 
 class Scanner:
@@ -108,7 +111,10 @@ class Scanner:
                 if not start or (not at and _is_printed(line[: start.start()])):
                     break
                 before = line[at : start.start()]
-                if end := _end_of_event(line, start, is_first=not at):
+                if printed := _printed_string(line, start.start()):
+                    yield from self._in_string(_literal(printed), number, _words(before))
+                    end = start.start() - 1 + len(printed)
+                elif end := _end_of_event(line, start, is_first=not at):
                     text = line[start.start() : end]
                     yield Found("event", number, text=text, place=_words(before))
                 elif start["escaped"] or start["literal"]:
@@ -170,8 +176,9 @@ class Scanner:
 
     def _value(self, top: _Open, token: re.Match[str], offset: int, number: int) -> None:
         text = token[1]
-        if top.key == "type" and text and is_event_type(text):
-            top.is_event = True
+        if top.key == "type" and text:
+            top.is_event |= is_event_type(text)
+            top.has_like_type = text.isupper() and "_" in text
         path = _next_path(top)
         if top.is_event:
             return
@@ -206,7 +213,11 @@ class Scanner:
         if self._prefix.rstrip().endswith("data:"):
             return True
         if node.keys & _OF_A_LOG_RECORD:
-            return False
+            # An event may have been merged into the record.
+            has_fields = "msg" not in node.keys and bool(node.keys & _OF_AN_EVENT - {"type"})
+            return (node.has_like_type or has_fields) and node.keys >= {"level", "time"}
+        if "error" in node.keys and node.keys <= _OF_A_FAILURE:
+            return True
         return not is_whole or node.keys >= {"name", "value"} or bool(node.keys & _OF_AN_EVENT)
 
     def _abandon(self) -> Iterator[Found]:
@@ -283,6 +294,14 @@ def _end_of_event(line: str, start: re.Match[str], *, is_first: bool) -> int:
         with suppress(ValueError, RecursionError):
             return lenient.raw_decode(line, start.start())[1]
     return 0
+
+
+def _printed_string(line: str, start: int) -> str | None:
+    """JSON in single quotes, if Python has printed it and so escaped it once more."""
+    if start and line[start - 1 : start + 1] == "'{" and (found := _STRING.match(line, start - 1)):
+        with suppress(RecursionError):
+            return found[0] if is_json(_literal(found[0])) else None
+    return None
 
 
 def _next_path(parent: _Open) -> str:

@@ -201,7 +201,9 @@ def _quoted_events(finding: Finding) -> list[tuple[str, str, str]]:
         excerpt = finding.related_excerpt or "(an event of an earlier run)"
         rows.append((str(number), clip(excerpt, _LABELLED_WIDTH), finding.related_label))
     if finding.excerpt:
-        number = (not finding.exchange and finding.line) or f"#{finding.event_index}"
+        # In an exchange, the line is that of the whole response.
+        has_own_line = not finding.exchange or finding.exchange.startswith("array ")
+        number = (has_own_line and finding.line) or f"#{finding.event_index}"
         if rows:
             label = "the run ends here" if finding.event_type == "RUN_FINISHED" else "found here"
             rows.append((str(number), clip(finding.excerpt, _LABELLED_WIDTH), label))
