@@ -1,4 +1,5 @@
 import asyncio
+import json
 import re
 import subprocess
 import sys
@@ -6,9 +7,10 @@ import sys
 import pytest
 from app import create_app
 from support.frameworks import EXAMPLES, sealed_environment
-from support.servers import free_port
+from support.servers import free_port, greet, serving
 
 from agui_check.backend_suite.suite import PLANS
+from agui_check.rules.examples import call, event, interrupted, message, result
 
 NOTE = {"name": "note", "description": "Show a note"}
 
@@ -35,6 +37,40 @@ def test_the_tests_own_mistakes_are_caught(agui):
         thread.say("never mind")
     with pytest.raises(AssertionError, match="no interrupt"):
         thread.cancel()
+
+
+def test_a_turn_shows_what_happened_and_one_interrupt_can_be_answered(agui):
+    helper = {"subagentRunId": "s1"}
+    steps = [
+        event("SUBAGENT_STARTED", name="finder", **helper),
+        *message(**helper),
+        event("SUBAGENT_FINISHED", result=3, **helper),
+        *call(),
+        result(),
+    ]
+
+    def answer(reply):
+        if b"resume" in reply.body:
+            return greet(reply)
+        reply.start_run()
+        reply.write(*steps, interrupted({}, {"id": "i2"}) | reply.ids)
+        return reply.end()
+
+    with serving(answer) as server:
+        thread = agui(server.url, off=["AGUI109"])
+        turn = thread.say("Hi")
+        with pytest.raises(AssertionError, match="none of the open interrupts"):
+            thread.resume(True, "i3")
+        thread.resume(True, turn.interrupts[1])
+    assert turn.events[1:-1] == steps
+    assert [each["content"] for each in turn.tool_results] == ["3 hits"]
+    (finder,) = turn.subagents
+    assert (finder["name"], finder["outcome"], finder["result"]) == ("finder", "success", 3)
+    assert [each["content"] for each in finder["messages"]] == ["Hello"]
+    assert json.loads(server.seen[-1].body)["resume"] == [
+        {"interruptId": "i1", "status": "cancelled"},
+        {"interruptId": "i2", "status": "resolved", "payload": True},
+    ]
 
 
 def test_works_in_async_code(agui):

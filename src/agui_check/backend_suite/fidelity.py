@@ -10,7 +10,7 @@ from agui_check.backend_suite.runner import ScenarioRunner
 from agui_check.base.jsontext import loads
 from agui_check.base.untrusted import clip, quote
 from agui_check.client_model.client import Kind
-from agui_check.driver.thread import Turn
+from agui_check.driver.turn import Turn
 from agui_check.rules import probe
 from agui_check.rules.rule import Severity
 from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply

@@ -13,7 +13,7 @@ from agui_check.backend_suite.runner import (
 from agui_check.base.errors import CheckError
 from agui_check.base.ids import new_id
 from agui_check.driver.requests import user_message
-from agui_check.driver.thread import Turn
+from agui_check.driver.turn import Turn
 from agui_check.net.endpoint import ACCEPT_PROTOBUF
 from agui_check.protocol.response import SSE_TYPE
 from agui_check.rules import lifecycle, probe

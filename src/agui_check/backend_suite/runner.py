@@ -15,7 +15,8 @@ from agui_check.base.ids import new_id
 from agui_check.base.untrusted import quote
 from agui_check.config.options import Options, configure
 from agui_check.driver.requests import user_message
-from agui_check.driver.thread import Thread, Turn, tool_answer
+from agui_check.driver.thread import Thread, tool_answer
+from agui_check.driver.turn import Turn
 from agui_check.exchange.exchange import Exchange, ProbeNotes
 from agui_check.net.endpoint import Endpoint
 from agui_check.protocol import copilotkit

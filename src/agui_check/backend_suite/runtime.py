@@ -5,7 +5,8 @@ from agui_check.backend_suite.threads import THANKS
 from agui_check.base.errors import CheckError
 from agui_check.base.untrusted import quote
 from agui_check.driver.requests import user_message
-from agui_check.driver.thread import Thread, Turn
+from agui_check.driver.thread import Thread
+from agui_check.driver.turn import Turn
 from agui_check.rules import probe
 from agui_check.scripted_model.replies import Reply
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from agui_check.backend_suite import fidelity, tools
 from agui_check.backend_suite.runner import NotExercisedError, Plan, ScenarioRunner, failure_of
-from agui_check.driver.thread import Turn
+from agui_check.driver.turn import Turn
 from agui_check.rules import probe, toolcall
 from agui_check.scripted_model.replies import Call, Reply
 from agui_check.scripted_model.server import DEFAULT_REPLY, ModelCall

@@ -9,39 +9,10 @@ from agui_check.base.ids import new_id
 from agui_check.client_model.client import ClientModel, Json
 from agui_check.config.options import Options
 from agui_check.driver.requests import new_request
-from agui_check.exchange.exchange import Exchange
+from agui_check.driver.turn import Turn
 from agui_check.net.endpoint import Endpoint, UnreachableError
 from agui_check.protocol.request import parse_call
 from agui_check.protocol.response import SSE_TYPE
-
-
-class Turn:
-    """One exchange, and what a client holds after it."""
-
-    def __init__(self, request: Json | None, exchange: Exchange, client: ClientModel) -> None:
-        self.request = request
-        self.exchange = exchange
-        self.report = exchange.report if exchange.succeeded else None
-        self.body_format = exchange.checker.body_format
-        self.client = client
-        self.messages = client.messages
-        self.state = client.state
-        self.pending_calls = client.pending_calls
-        self.interrupts = client.interrupts
-        self.outcome = client.outcome
-
-    @property
-    def new_messages(self) -> list[Json]:
-        sent = {message.get("id") for message in (self.request or {}).get("messages", ())}
-        return [message for message in self.messages if message["id"] not in sent]
-
-    @property
-    def text(self) -> str:
-        """What the assistant said in this turn."""
-        return self.said_as("assistant")
-
-    def said_as(self, role: str) -> str:
-        return "".join(m.get("content", "") for m in self.new_messages if m["role"] == role)
 
 
 class Thread:
@@ -75,12 +46,13 @@ class Thread:
         body = request if isinstance(request, bytes) else _as_body(request)
         exchange = self._endpoint.prepare(body, options, accept, replay=replay)
         client = ClientModel(sent)
-        exchange.checker.cursor.listeners.append(client.feed_frames)
+        frames: list[bytes] = []
+        exchange.checker.cursor.listeners += client.feed_frames, lambda more, _: frames.extend(more)
         with suppress(UnreachableError):
             await self._endpoint.post(
                 exchange, linger=linger, leave_after=leave_after, meanwhile=meanwhile
             )
-        turn = Turn(sent, exchange, client)
+        turn = Turn(sent, exchange, client, frames)
         if turn.report and sent:
             self.last = turn
             self._base |= {"messages": client.history(), "state": turn.state}

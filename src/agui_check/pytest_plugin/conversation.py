@@ -1,7 +1,7 @@
 """A thread for tests to drive: each turn is checked, and a fault fails the test."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -12,13 +12,18 @@ from agui_check.base.errors import CheckError
 from agui_check.client_model.client import Json
 from agui_check.config.options import Options
 from agui_check.driver.requests import user_message
-from agui_check.driver.thread import Thread, Turn, base_request, tool_answer
+from agui_check.driver.thread import Thread, base_request, tool_answer
+from agui_check.driver.turn import Turn
 from agui_check.net.endpoint import Endpoint
 
 __tracebackhide__ = True
 
 
 T = TypeVar("T")
+
+
+def _id_of(given: Json | str) -> str:
+    return given if isinstance(given, str) else str(given["id"])
 
 
 class Turns(ABC, Generic[T]):
@@ -43,12 +48,20 @@ class Turns(ABC, Generic[T]):
         assert_conforms(turn.report)
         return turn
 
-    def _resume_entries(self, payload: object, status: str) -> list[Json]:
+    def _resume_entries(self, payload: object, chosen: Sequence[Json | str] | None) -> list[Json]:
+        """A request has to settle every open interrupt, so those not chosen are cancelled."""
         last = self._thread.last
         if not (last and last.interrupts):
             raise AssertionError("there is no interrupt to resume")
-        answer = {"status": status} | ({} if payload is None else {"payload": payload})
-        return [{"interruptId": interrupt["id"], **answer} for interrupt in last.interrupts]
+        open_ids = [interrupt["id"] for interrupt in last.interrupts]
+        resolved = open_ids if chosen is None else [*map(_id_of, chosen)]
+        if unknown := set(resolved).difference(open_ids):
+            raise AssertionError(f"{unknown.pop()!r} is none of the open interrupts, {open_ids}")
+        answer = {"status": "resolved"} | ({} if payload is None else {"payload": payload})
+        return [
+            {"interruptId": id} | (answer if id in resolved else {"status": "cancelled"})
+            for id in open_ids
+        ]
 
     @abstractmethod
     def send(self, *messages: Json, **members: Any) -> T:
@@ -61,17 +74,18 @@ class Turns(ABC, Generic[T]):
         self, call: Json | str, content: str | list[Json], error: str | None = None, **members: Any
     ) -> T:
         """Answer a pending tool call, given as itself or by its id."""
-        return self.send(
-            tool_answer(call if isinstance(call, str) else call["id"], content, error), **members
-        )
+        return self.send(tool_answer(_id_of(call), content, error), **members)
 
-    def resume(self, payload: object = None, **members: Any) -> T:
-        """Resolve every open interrupt with this payload."""
-        return self.send(resume=self._resume_entries(payload, "resolved"), **members)
+    def resume(
+        self, payload: object = None, interrupt: Json | str | None = None, **members: Any
+    ) -> T:
+        """Resolve every open interrupt with this payload, or else one, and cancel the others."""
+        chosen = None if interrupt is None else [interrupt]
+        return self.send(resume=self._resume_entries(payload, chosen), **members)
 
     def cancel(self, **members: Any) -> T:
         """Cancel every open interrupt."""
-        return self.send(resume=self._resume_entries(None, "cancelled"), **members)
+        return self.send(resume=self._resume_entries(None, []), **members)
 
 
 class AsyncConversation(Turns[Awaitable[Turn]]):
