@@ -1,21 +1,29 @@
-"""An OpenAI-compatible Chat Completions endpoint that says what it is told to."""
+"""An endpoint that speaks the providers' APIs, and says what it is told to."""
 
 import asyncio
 import json
 import re
-import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from agui_check.base.ids import new_id
 from agui_check.net.asgi import Message, Receive, Send, read_body, respond
 from agui_check.net.server import serve
-from agui_check.scripted_model.replies import Json, Reply
+from agui_check.scripted_model.arguments import value_for
+from agui_check.scripted_model.dialects.chat import ChatCompletions
+from agui_check.scripted_model.dialects.dialect import Dialect, Request, as_bytes
+from agui_check.scripted_model.environment import environment_for
+from agui_check.scripted_model.prompt import Prompt
+from agui_check.scripted_model.replies import Json, Reply, Usage
 
 DEFAULT_REPLY = Reply("Hello from the scripted model.")
+DIALECTS = (ChatCompletions,)
+
+# A function may return None, for "not yet".
+Scripted = Reply | str | Callable[[Prompt], Reply | str | None]
 
 # A connection that a backend kept would tie its HTTP client to one test's event loop.
 _CLOSE = b"connection", b"close"
@@ -26,8 +34,14 @@ _SETTLE_SECONDS = 0.002
 
 class ModelCall(Struct):
     request: Json
-    reply: Reply
-    reported_usage: bool
+    prompt: Prompt
+    reply: Reply  # the very object that the script gave
+    said: Reply  # as much of it as the API could express
+    usage: Usage | None  # if it was reported
+
+    @property
+    def reported_usage(self) -> bool:
+        return self.usage is not None
 
 
 class ScriptedModel:
@@ -35,75 +49,97 @@ class ScriptedModel:
 
     def __init__(self) -> None:
         self.url = ""  # the base URL, ending in /v1
+        self._dialects = [dialect() for dialect in DIALECTS]
         self.script()
 
-    def script(self, *replies: Reply | str, fallback: Reply = DEFAULT_REPLY) -> None:
+    def script(self, *replies: Scripted, fallback: Scripted = DEFAULT_REPLY) -> None:
         """Set what the next calls get, and forget the calls so far."""
         self.calls: list[ModelCall] = []
+        self.side_calls: list[ModelCall] = []  # for structured output, which the script lacked
         self._replies = deque(Reply(r) if isinstance(r, str) else r for r in replies)
         self._fallback = fallback
 
+    @property
+    def unplayed(self) -> list[Scripted]:
+        return [*self._replies]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return environment_for(self.url.removesuffix("/v1"))
+
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if scope["path"].endswith("/models"):
+        path = scope["path"].rstrip("/")
+        dialect = next((d for d in self._dialects if re.search(f"{d.path}$", path)), None)
+        if path.endswith("/models"):
             listing = {"object": "list", "data": [{"id": "scripted", "object": "model"}]}
-            await respond(send, 200, _JSON, json.dumps(listing).encode())
-        elif not scope["path"].rstrip("/").endswith("/chat/completions"):
-            await _refuse(send, 404, "the scripted model serves /v1/chat/completions only")
+            await respond(send, 200, _JSON, as_bytes(listing))
+        elif dialect is None:
+            await _refuse(send, Dialect(), 404, f"the scripted model does not serve {path}")
         else:
             try:
-                request = json.loads(await read_body(receive))
-                call = self._take_turn(request)
-            except (ValueError, TypeError, AttributeError, LookupError):
-                await _refuse(send, 400, "the body is not a Chat Completions request")
+                request = Request(json.loads(await read_body(receive)), path)
+                prompt = dialect.read(request)
+            except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+                await _refuse(send, dialect, 400, f"the body is not a {dialect.name} request")
             else:
-                await _answer(send, call)
+                await _answer(send, dialect, request, self._take_turn(dialect, request, prompt))
 
-    def _take_turn(self, request: Json) -> ModelCall:
-        offered = {tool.get("function", {}).get("name") for tool in request.get("tools") or ()}
-        # Like a real model, it cannot call a tool that it was not offered.
-        is_due = self._replies and all(call.name in offered for call in self._replies[0].calls)
-        reply = self._replies.popleft() if is_due else self._fallback
-        wants_usage = not request.get("stream") or (request.get("stream_options") or {}).get(
-            "include_usage"
-        )
-        self.calls.append(ModelCall(request, reply, bool(wants_usage)))
-        return self.calls[-1]
+    def _take_turn(self, dialect: Dialect, request: Request, prompt: Prompt) -> ModelCall:
+        due = _reply_to(prompt, self._replies[0]) if self._replies else None
+        reply = due or _reply_to(prompt, self._fallback) or DEFAULT_REPLY
+        log = self.calls
+        if prompt.output_schema is not None and not reply.calls and not _is_json(reply.text):
+            value = value_for({"type": "object"} | prompt.output_schema)
+            reply, log = Reply(json.dumps(value)), self.side_calls
+        elif due:
+            self._replies.popleft()
+        # Only a stream has an order of arrival.
+        plain = replace(reply, interleaved=False, calls_first=False)
+        said = dialect.express(reply if dialect.streams(request) else plain, request)
+        usage = None if reply.failure in ("http-500", "drop") else dialect.usage(request)
+        log.append(call := ModelCall(request.body, prompt, reply, said, usage))
+        return call
 
 
-async def _refuse(send: Send, status: int, message: str) -> None:
-    body = json.dumps({"error": {"message": message, "type": "scripted_error"}}).encode()
-    # OpenAI's SDKs would otherwise try again, and the backend's error path would go untested.
-    await respond(send, status, [*_JSON, (b"x-should-retry", b"false")], body)
+def _reply_to(prompt: Prompt, scripted: Scripted) -> Reply | None:
+    given = scripted(prompt) if callable(scripted) else scripted
+    reply = Reply(given) if isinstance(given, str) else given
+    # Like a real model, it cannot call a tool that it was not offered.
+    offered = [tool.name for tool in prompt.tools]
+    return reply if reply and all(call.name in offered for call in reply.calls) else None
 
 
-async def _answer(send: Send, call: ModelCall) -> None:
-    reply = call.reply
-    if reply.failure == "http-500":
-        await _refuse(send, 500, "the scripted model fails on purpose")
+def _is_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
+
+
+async def _refuse(send: Send, dialect: Dialect, status: int, message: str) -> None:
+    # SDKs would otherwise try again, and the backend's error path would go untested.
+    headers = [*_JSON, (b"x-should-retry", b"false")]
+    await respond(send, status, headers, as_bytes(dialect.error(status, message)))
+
+
+async def _answer(send: Send, dialect: Dialect, request: Request, call: ModelCall) -> None:
+    said = call.said
+    if said.failure == "http-500":
+        await _refuse(send, dialect, 500, "the scripted model fails on purpose")
         return
-    envelope = {
-        "id": f"chatcmpl-{new_id()}",
-        "created": int(time.time()),
-        "model": call.request.get("model"),
-    }
-    if call.request.get("stream"):
-        headers = [(b"content-type", b"text/event-stream; charset=utf-8"), _CLOSE]
-        chunks = reply.chunks(envelope, with_usage=call.reported_usage)
-        pieces = [f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n" for chunk in chunks]
-        ending = "data: [DONE]\n\n"
+    if dialect.streams(request):
+        headers = [(b"content-type", dialect.media_type.encode()), _CLOSE]
+        pieces = [*dialect.stream(said, request)]
     else:
-        headers, whole = _JSON, json.dumps(reply.completion(envelope), ensure_ascii=False)
-        pieces, ending = [whole[:-2]], whole[-2:]
+        whole = as_bytes(dialect.whole(said, request))
+        headers, pieces = _JSON, [whole[:-2] if said.failure == "drop" else whole]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     for piece in pieces:
         # Writes end inside each multi-byte character, as packets may.
-        for number, part in enumerate(_INSIDE_A_CHARACTER.split(piece.encode())):
-            await asyncio.sleep(_SETTLE_SECONDS if number else reply.pause)
+        for number, part in enumerate(_INSIDE_A_CHARACTER.split(piece)):
+            await asyncio.sleep(_SETTLE_SECONDS if number else said.pause)
             await send({"type": "http.response.body", "body": part, "more_body": True})
-    if reply.failure == "drop":
+    if said.failure == "drop":
         await asyncio.sleep(25 * _SETTLE_SECONDS)  # so that what was sent is read first
     else:
-        await send({"type": "http.response.body", "body": ending.encode()})
+        await send({"type": "http.response.body", "body": b""})
 
 
 @contextmanager

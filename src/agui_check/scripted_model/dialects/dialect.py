@@ -1,0 +1,64 @@
+"""What the dialects have in common."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from agui_check.scripted_model.prompt import Prompt
+from agui_check.scripted_model.replies import Json, Reply, Usage
+
+
+class Request(Struct):
+    body: Json
+    path: str
+
+
+class Dialect:
+    """One instance serves one model, so it may remember what it said."""
+
+    name: str
+    path: str  # a pattern for the end of the URL's path
+    media_type = "text/event-stream; charset=utf-8"
+
+    def read(self, request: Request) -> Prompt:
+        raise NotImplementedError
+
+    def streams(self, request: Request) -> bool:
+        return bool(request.body.get("stream"))
+
+    def express(self, reply: Reply, request: Request) -> Reply:
+        """As much of the reply as this API can say."""
+        raise NotImplementedError
+
+    def usage(self, request: Request) -> Usage | None:
+        return Usage()
+
+    def whole(self, said: Reply, request: Request) -> Json:
+        raise NotImplementedError
+
+    def stream(self, said: Reply, request: Request) -> Iterator[bytes]:
+        """The frames, without those that end the reply if the connection is to drop."""
+        raise NotImplementedError
+
+    def error(self, status: int, message: str) -> Json:
+        return {"error": {"message": message, "type": "scripted_error"}}
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_bytes(value: Any) -> bytes:
+    # Half of a surrogate pair becomes its JSON escape.
+    return as_text(value).encode(errors="backslashreplace")
+
+
+def sse(data: Json | str) -> bytes:
+    return b"data: %s\n\n" % as_bytes(data)
+
+
+def as_blocks(content: Any) -> list[Json]:
+    """Content that may be a plain string."""
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []

@@ -1,0 +1,30 @@
+"""The variables that point each SDK at the scripted model, and away from real credentials."""
+
+_KEY = "scripted"
+
+
+def environment_for(origin: str) -> dict[str, str]:
+    return {
+        "OPENAI_BASE_URL": f"{origin}/v1",
+        "OPENAI_API_BASE": f"{origin}/v1",
+        "OPENAI_API_KEY": _KEY,
+        "ANTHROPIC_BASE_URL": origin,
+        "ANTHROPIC_API_BASE": origin,
+        "ANTHROPIC_API_URL": origin,
+        "ANTHROPIC_API_KEY": _KEY,
+        "GOOGLE_GEMINI_BASE_URL": origin,
+        "GEMINI_API_BASE": origin,
+        "GEMINI_API_KEY": _KEY,
+        "GOOGLE_API_KEY": _KEY,
+        "GOOGLE_GENERATIVE_AI_API_KEY": _KEY,
+        "GOOGLE_GENAI_USE_VERTEXAI": "false",
+        "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": origin,
+        "AWS_BEDROCK_RUNTIME_ENDPOINT": origin,
+        "AWS_ACCESS_KEY_ID": _KEY,
+        "AWS_SECRET_ACCESS_KEY": _KEY,
+        "AWS_SESSION_TOKEN": _KEY,
+        "AWS_REGION": "us-east-1",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_MAX_ATTEMPTS": "1",
+    }
