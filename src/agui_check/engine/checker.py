@@ -28,6 +28,7 @@ from agui_check.wire.sse import UNTERMINATED
 EMPTY_REPLAY = "the replay is empty, since its thread has no history"
 
 _NO_LINE = (0,)
+_SHED_EVERY = 1 << 22  # bytes
 _NOTHING_SAID = "empty", "comments"
 
 
@@ -69,15 +70,19 @@ class Checker:
         self._editable = False
         self._kept = self.findings.kept
         self._delivered = 0
-        self._bytes_since_event = 0
+        self._bytes_since_event = self._bytes_since_shedding = 0
         self._report: Report | None = None
         self._context.is_replay = replay
         typed = None if request is None else self._take_request(request, previous)
         self.runs = Runs(self._context, self.options.spec, typed)
         self._previous = previous or ThreadMemory()
+        if previous:
+            self.runs.machines.ledger.recall(previous.settled)
         if self._context.is_replay:
             request = None
         else:
+            self._previous.recall_conversation(self.runs)
+            self.runs.take_request()
             self._previous.recall(self._context, self.runs)
         self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor, self.options.spec)
         self._recorder = None
@@ -145,6 +150,10 @@ class Checker:
         for start in range(0, len(chunk), BLOCK_BYTES):
             before, block = self.cursor.count, bytes(chunk[start : start + BLOCK_BYTES])
             self._check(parser.feed(block))
+            self._bytes_since_shedding += len(block)
+            if self._bytes_since_shedding > _SHED_EVERY:
+                self._bytes_since_shedding = 0
+                self.runs.machines.shed_text()
             self._bytes_since_event = (
                 0 if self.cursor.count > before else self._bytes_since_event + len(block)
             )
@@ -181,6 +190,8 @@ class Checker:
         if self._report is None:
             self.cursor.ended = True
             self.runs.machines.calls.settle(stopped=True)
+            if self.runs.phase == "open":
+                self.runs.machines.conversation.excuse_open_calls()
             self._report = self._build_report()
         return self._report
 

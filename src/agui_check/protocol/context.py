@@ -11,6 +11,7 @@ from agui_check.results.cursor import Cursor, Place
 from agui_check.results.findings import Findings
 from agui_check.rules.rule import Rule
 from agui_check.schema.events import Event
+from agui_check.schema.messages import Message
 from agui_check.schema.values import Absent, Tag
 
 # A handler returns the streamed item that its event belongs to, if there is one.
@@ -24,7 +25,10 @@ class HeldMessage(Struct, gc=False):
     name: str | Absent = UNSET
     answers: str | None = None  # a tool message's toolCallId
     implied: bool = False  # known only as the parent of a tool call
-    listed_as: object = None  # its entry in a snapshot, to tell when the next one repeats it
+    said: int = 0  # the fingerprint of its streamed text
+    listed_as: Message | None = (
+        None  # its entry in a snapshot, to tell when the next one repeats it
+    )
 
 
 class HeldCall(Struct, gc=False):
@@ -34,6 +38,7 @@ class HeldCall(Struct, gc=False):
     place: Place | None
     answered: bool = False
     answer: Place | None = None
+    answer_dropped: bool = False  # by a snapshot, and not given again
     has_listed_result: bool = False  # in a snapshot
 
 

@@ -7,6 +7,7 @@ from msgspec import UNSET
 from agui_check.base.untrusted import quote
 from agui_check.protocol.activities import Activities
 from agui_check.protocol.context import Context, HeldCall, HeldMessage
+from agui_check.protocol.conversation import Change, Conversation
 from agui_check.protocol.items import Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.toolcalls import ToolCalls
@@ -43,7 +44,9 @@ class History:
         reasoning: tuple[Tracker, Tracker],
         calls: ToolCalls,
         activities: Activities,
+        conversation: Conversation,
     ) -> None:
+        self._conversation = conversation
         self.saw_request = False
         self._context = context
         self._lanes = lanes
@@ -64,6 +67,7 @@ class History:
             )
         context.request.known = self.saw_request = True
         context.request.frontend_tools = {tool.name for tool in request.tools or ()}
+        self._conversation.take_request(request, echoed=place is not None)
         for message in request.messages:
             if message.id not in context.thread.messages:
                 self._hold(message, place)
@@ -96,24 +100,33 @@ class History:
         context, messages = self._context, event.messages
         self._lanes.close_all(event)
         context.run.has_output = True
-        context.thread.encrypted.clear()
-        listed = {message.id for message in messages}
+        ids = [message.id for message in messages]
+        listed = set(ids)
         if len(listed) < len(messages):
             self._report_duplicates(messages)
-        self._drop_omitted(listed, messages)
+        gone = self._drop_omitted(listed, messages)
+        if context.thread.encrypted:
+            self._keep_spared_values(listed)
         here = context.cursor.mark()
         find = context.thread.messages.get
-        for position, message in enumerate(messages):
-            if (held := find(message.id)) and held.listed_as == message:
-                continue
+        changes: list[Change] = [
+            (position, message, held)
+            for position, message in enumerate(messages)
+            if (held := find(message.id)) is None or held.listed_as != message
+        ]
+        self._conversation.check_calls(changes)
+        for position, message, _ in changes:
             if isinstance(message, ToolMessage) and context.request.frontend_tools:
                 self._check_fabricated(message, position)
             self._hold(message, here)
         self.take_owners(messages)
         self._listed, self._held_count = listed, len(context.thread.messages)
+        if len(listed) == len(messages):  # or else it is unclear which message is which
+            self._conversation.take_snapshot(messages, ids, changes, gone)
 
     def forget(self) -> None:
         self._held_count = 0
+        self._conversation.forget()
         for ids in self._listed, *self._spared.values():
             ids.clear()
         self._context.thread.forget_messages()
@@ -139,10 +152,20 @@ class History:
                     )
         elif isinstance(message, ToolMessage):
             held.answers = message.tool_call_id
+            if answered := context.thread.calls.get(message.tool_call_id):
+                answered.answer_dropped = False
             if (answered := context.thread.calls.get(held.answers)) and answered.place:
                 answered.has_listed_result = True
                 if not answered.answered and self._calls.is_backend(held.answers):
                     context.features.add("backend-tool-rendering")
+
+    def _keep_spared_values(self, listed: set[str]) -> None:
+        thread = self._context.thread
+        thread.encrypted = {
+            (subtype, id): value
+            for (subtype, id), value in thread.encrypted.items()
+            if subtype == "message" and id in thread.messages and id not in listed
+        }
 
     def _report_duplicates(self, messages: list[Message]) -> None:
         seen = set()
@@ -167,8 +190,9 @@ class History:
                 related=(call.place, "called here"),
             )
 
-    def _drop_omitted(self, listed: set[str], messages: list[Message]) -> None:
-        held = self._context.thread.messages
+    def _drop_omitted(self, listed: set[str], messages: list[Message]) -> list[HeldMessage]:
+        thread = self._context.thread
+        held = thread.messages
         unsettled = {*self._listed, *islice(reversed(held), len(held) - self._held_count)}
         spared_roles = roles_spared_by(messages)
         for role in _CLIENT_ONLY_ROLES - spared_roles:
@@ -189,8 +213,11 @@ class History:
                 break
             shown = [id for id in shown if held[id].role != held[first].role]
         for message_id in gone:
-            del held[message_id]
             self._activities.held.pop(message_id, None)
+            thread.sent_texts.pop(message_id, None)
+            if call := thread.calls.get(held[message_id].answers or ""):
+                call.answer_dropped = True
+        return [held.pop(message_id) for message_id in gone]
 
     def _report_dropped(self, message_id: str, others: int, messages: list[Message]) -> bool:
         """Whether the finding stands for the others too."""

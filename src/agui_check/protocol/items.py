@@ -19,6 +19,7 @@ from agui_check.rules.rule import Client, Rule
 from agui_check.schema.events import Event, type_of
 from agui_check.schema.values import Tag
 
+_LONGEST_TEXT = 1 << 16
 _LONE_SURROGATE = "[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]"
 
 
@@ -198,7 +199,14 @@ class Tracker:
     def watch_surrogates(self, item: Item, delta: str) -> None:
         if item.parts is None and item.traits is not None:
             item.parts = [delta]
-        self._with_surrogates.setdefault(item.id, item.parts or [])
+        self._with_surrogates.setdefault(item.id, [] if item.parts is None else item.parts)
+
+    def shed_text(self) -> None:
+        """Stop gathering messages that are too long to keep."""
+        for item in *self.explicit.values(), *self.chunked.values():
+            is_watched = item.id in self._with_surrogates
+            if item.parts and not is_watched and sum(map(len, item.parts)) > _LONGEST_TEXT:
+                item.parts = None
 
     def report_surrogates(self) -> None:
         for item_id, parts in self._with_surrogates.items():

@@ -6,13 +6,17 @@ from agui_check.protocol import families, outcomes
 from agui_check.protocol.activities import Activities
 from agui_check.protocol.chunks import Chunks
 from agui_check.protocol.context import Context, Handlers
+from agui_check.protocol.conversation import Conversation
 from agui_check.protocol.history import History
 from agui_check.protocol.items import Subject, Tracker
 from agui_check.protocol.lanes import Lanes
+from agui_check.protocol.ledger import Ledger
 from agui_check.protocol.messages import StreamedMessages
 from agui_check.protocol.passthrough import Passthrough
 from agui_check.protocol.reasoning import EncryptedValues, Thinking
+from agui_check.protocol.repeats import Repeats
 from agui_check.protocol.state import SharedState
+from agui_check.protocol.state_edits import StateEdits
 from agui_check.protocol.steps import Steps
 from agui_check.protocol.subagents import Subagents
 from agui_check.protocol.toolcalls import ToolCalls
@@ -32,17 +36,20 @@ class RunMachines:
         self._context = context
         self._subagents = Subagents(context)
         self._lanes = lanes = Lanes(context, self._subagents)
-        messages = StreamedMessages(context)
+        self.ledger = ledger = Ledger(context)
+        repeats = Repeats(context, ledger)
+        messages = StreamedMessages(context, repeats)
         texts = Tracker(families.TEXT, context, lanes, context.run.message_owners, messages)
         thoughts = Tracker(
             families.REASONING, context, lanes, context.run.reasoning_owners, messages
         )
         spans = Tracker(families.SPAN, context, lanes, context.run.reasoning_owners, Subject())
-        self.calls = ToolCalls(context, lanes, texts)
-        self.state = SharedState(context, lanes)
+        self.calls = ToolCalls(context, lanes, texts, ledger)
+        self.conversation = Conversation(context, ledger, repeats, self.calls)
+        self.state = SharedState(context, lanes, StateEdits(context, ledger))
         self.activities = Activities(context, lanes)
         self.history = History(
-            context, lanes, texts, (thoughts, spans), self.calls, self.activities
+            context, lanes, texts, (thoughts, spans), self.calls, self.activities, self.conversation
         )
         self.trackers = texts, self.calls.tracker, thoughts, spans
         self._steps = Steps(context, lanes)
@@ -109,14 +116,26 @@ class RunMachines:
             message = "the run is cancelled, yet it has a result"
             context.report(lifecycle.CANCELLED_WITH_RESULT, message, "/result")
         self._subagents.check_awaited({interrupt.id for interrupt in interrupts})
+        self._end_conversation(event)
 
     def fail(self, event: events.RunError) -> None:
         self._lanes.close_all(event, complete=False)
         self.calls.settle(stopped=True)
+        self._end_conversation(None)
 
     def truncate(self) -> None:
         self.calls.settle(stopped=True)
         self._report_open(_LEFT_HANGING)
+        self._end_conversation(None)
+
+    def shed_text(self) -> None:
+        for tracker in self.trackers:
+            if tracker is not self.calls.tracker:
+                tracker.shed_text()
+
+    def _end_conversation(self, event: events.RunFinished | None) -> None:
+        self.conversation.end_run(event)
+        self.state.edits.end_run()
 
     def _report_open(self, client: Client | None) -> None:
         for machine in *self.trackers, self._steps, self._subagents:

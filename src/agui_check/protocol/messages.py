@@ -6,6 +6,7 @@ from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, HeldMessage, name_owner
 from agui_check.protocol.families import TEXT
 from agui_check.protocol.items import Item, Subject
+from agui_check.protocol.repeats import Repeats, fingerprint
 from agui_check.results.findings import is_last_word
 from agui_check.rules import subagent, text
 from agui_check.rules.rule import silent, warns
@@ -41,8 +42,9 @@ def report_restreamed(context: Context, description: str, item: Item | None = No
 class StreamedMessages(Subject):
     """The rules for text and reasoning messages, beyond opening and closing."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, repeats: Repeats) -> None:
         self._context = context
+        self._repeats = repeats
 
     def opened(self, item: Item, earlier: Item | None) -> None:
         context = self._context
@@ -62,19 +64,28 @@ class StreamedMessages(Subject):
                     client=silent("the text goes to the wrong agent"),
                 )
             context.thread.messages[item.id] = HeldMessage(role, item.owner, item.place, name)
-        elif item.traits is None:
+            item.parts = []
             return
-        elif kind_of(held.role) != kind_of(role):
+        held.said = 0
+        if item.traits is None:
+            return
+        if kind_of(held.role) != kind_of(role):
             if not earlier:
                 report_clash(context, item.id, held, role)
         else:
             self._reopened(item, earlier, held, HeldMessage(role, item.lane, None, name))
 
     def closed(self, item: Item) -> None:
-        streamed = "".join(item.parts or ())
-        if streamed and streamed == self._context.thread.sent_texts.get(item.id):
+        parts, item.parts = item.parts, None
+        if not parts:
+            return
+        streamed, thread = "".join(parts), self._context.thread
+        held = thread.messages.get(item.id)
+        if held and held.place == item.place:
+            held.said = fingerprint(streamed)
+            self._repeats.closed(item, parts, streamed, held)
+        elif streamed and streamed == thread.sent_texts.get(item.id):
             report_restreamed(self._context, item.tracker.describe(item.id), item)
-        item.parts = None
 
     def _reopened(
         self, item: Item, earlier: Item | None, held: HeldMessage, stated: HeldMessage

@@ -12,7 +12,8 @@ from agui_check.base.errors import CheckError
 from agui_check.base.objects import to_frame
 from agui_check.base.untrusted import quote
 from agui_check.protocol.copilotkit import NAME, Call, read_call
-from agui_check.protocol.memory import ThreadMemory
+from agui_check.protocol.memory import ThreadMemory, encrypted_values
+from agui_check.protocol.pairing import calls_in
 from agui_check.results.findings import NOWHERE, Findings
 from agui_check.rules import lifecycle, payload
 from agui_check.rules import request as rules
@@ -22,7 +23,6 @@ from agui_check.schema.explain import explain_request
 from agui_check.schema.hints import describe
 from agui_check.schema.messages import (
     ActivityMessage,
-    AssistantMessage,
     Message,
     RunAgentInput,
     ToolCall,
@@ -105,7 +105,7 @@ def _check_history(request: RunAgentInput) -> Iterator[DraftFinding]:
         if isinstance(message, ActivityMessage):
             text = f"the request carries activity message {quote(message.id)}"
             yield DraftFinding(rules.CARRIES_ACTIVITY, text, pointer)
-        for call in _calls_in(message):
+        for call in calls_in(message):
             if call.function.name in frontend and call.id not in answered:
                 text = f"the request has no tool message for frontend call {quote(call.id)}"
                 # A backend that paused on the call gets its answer as a resume entry.
@@ -140,7 +140,7 @@ def _check_continuity(request: RunAgentInput, previous: ThreadMemory) -> Iterato
     for position, message in enumerate(request.messages if previous.encrypted else ()):
         holders: list[tuple[str, Message | ToolCall]] = [
             ("message", message),
-            *(("tool-call", call) for call in _calls_in(message)),
+            *(("tool-call", call) for call in calls_in(message)),
         ]
         for subtype, holder in holders:
             returned = hash(getattr(holder, "encrypted_value", None))
@@ -149,7 +149,20 @@ def _check_continuity(request: RunAgentInput, previous: ThreadMemory) -> Iterato
                     f"{subtype} {quote(holder.id)} does not carry the encrypted value it was given"
                 )
                 yield DraftFinding(rules.ENCRYPTED_VALUE_LOST, text, f"/messages/{position}")
+    if previous.led_to:
+        yield from _check_dropped_reasoning(request, previous)
 
 
-def _calls_in(message: Message) -> list[ToolCall]:
-    return message.tool_calls or [] if isinstance(message, AssistantMessage) else []
+def _check_dropped_reasoning(
+    request: RunAgentInput, previous: ThreadMemory
+) -> Iterator[DraftFinding]:
+    """A turn that is trimmed or made anew takes its reasoning with it, which is no loss."""
+    ids = {message.id for message in request.messages}
+    returned = set(encrypted_values(request.messages).values())
+    for id, answer in previous.led_to.items():
+        if answer in ids and id not in ids and previous.encrypted["message", id] not in returned:
+            text = (
+                f"the request keeps message {quote(answer)}, but drops reasoning message "
+                f"{quote(id)} with its encrypted value"
+            )
+            yield DraftFinding(rules.ENCRYPTED_VALUE_LOST, text, "/messages", "dropped")

@@ -54,9 +54,12 @@ class Runs:
         self.handlers = self._outside | boundaries
         self._unobserved = self._inside | boundaries
         self._observers: dict[Observer, set[type[Event]]] = {}
-        if request:
+
+    def take_request(self) -> None:
+        """Start from what the request holds, once the thread's memory is in place."""
+        if request := self.request:
             self.machines.history.take_request(request)
-            self.machines.state.start_from({} if request.state is UNSET else request.state)
+            self.machines.state.take_request({} if request.state is UNSET else request.state)
 
     @property
     def is_over(self) -> bool:
@@ -89,6 +92,7 @@ class Runs:
             self.identity.check_last_run(closed=self.phase != "open")
             for report in self._context.request.if_last_run or ():
                 report()
+        self.machines.conversation.settle_doubts()
 
     def _step(self, event: Event) -> Item | None:
         row = _TRANSITIONS[self.phase]
@@ -139,7 +143,7 @@ class Runs:
             if not self.request:
                 history.take_request(echo, self._boundary)
                 if echo.state is not UNSET or not state.known:
-                    state.start_from({} if echo.state is UNSET else echo.state)
+                    state.take_request({} if echo.state is UNSET else echo.state)
 
     def _offer_tools(self, request: RunAgentInput, event: events.RunStarted) -> None:
         """For a run that may be a replay, and for the one after it."""

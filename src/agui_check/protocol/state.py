@@ -5,6 +5,7 @@ from typing import Any
 from agui_check.protocol.context import Context, Handlers
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.replica import Replica, describe_failure
+from agui_check.protocol.state_edits import Digest, StateEdits, digest
 from agui_check.results.cursor import Place
 from agui_check.rules import state
 from agui_check.schema import events
@@ -12,7 +13,8 @@ from agui_check.schema.values import Add, Replace
 
 
 class SharedState:
-    def __init__(self, context: Context, lanes: Lanes) -> None:
+    def __init__(self, context: Context, lanes: Lanes, edits: StateEdits) -> None:
+        self.edits = edits
         self.established = False
         self.went_unchecked = False
         self._context = context
@@ -34,6 +36,15 @@ class SharedState:
         self.known = True
         self._base = place
 
+    def take_request(self, value: Any, place: Place | None = None) -> None:
+        if self.established:
+            self.edits.left = self.digest()
+        self.edits.take_request(value)
+        self.start_from(value, place)
+
+    def digest(self) -> Digest:
+        return digest(self.replica.document.value) if self.known else {}
+
     def begin_run(self) -> None:
         self._last_delta = None
 
@@ -53,6 +64,7 @@ class SharedState:
             )
             self._last_delta = None
         self.established = True
+        self.edits.snapshot(event.snapshot)
         self.start_from(event.snapshot, self._context.cursor.mark())
 
     def _delta(self, event: events.StateDelta) -> None:

@@ -8,10 +8,11 @@ from agui_check.protocol.context import Context, HeldCall, HeldMessage, name_own
 from agui_check.protocol.families import CALL
 from agui_check.protocol.items import Item, Subject, Tracker
 from agui_check.protocol.lanes import Lanes
+from agui_check.protocol.ledger import Ledger
 from agui_check.protocol.messages import kind_of, report_clash, report_restreamed
 from agui_check.results.cursor import Place
 from agui_check.results.findings import is_last_word
-from agui_check.rules import subagent, text, toolcall
+from agui_check.rules import conversation, subagent, text, toolcall
 from agui_check.rules.editions import is_before
 from agui_check.rules.rule import silent
 from agui_check.schema import events
@@ -20,7 +21,8 @@ _MERGES = silent("the two calls merge into one")
 
 
 class ToolCalls(Subject):
-    def __init__(self, context: Context, lanes: Lanes, texts: Tracker) -> None:
+    def __init__(self, context: Context, lanes: Lanes, texts: Tracker, ledger: Ledger) -> None:
+        self._ledger = ledger
         self.tracker = Tracker(CALL, context, lanes, context.run.call_owners, self)
         self.answered: set[str] = set()  # by a TOOL_CALL_RESULT of this run
         self._context = context
@@ -87,6 +89,7 @@ class ToolCalls(Subject):
             self._texts.reassign({event.message_id: event.owner})
         call = context.thread.calls.get(call_id)
         if call is None:
+            self._ledger.settle(conversation.ORPHAN_RESULT, call_id)
             if context.request.known or self._texts.latest or self.tracker.latest:
                 self._report_unknown(call_id, here)
             else:
@@ -105,7 +108,7 @@ class ToolCalls(Subject):
         if call.name not in context.request.frontend_tools:
             context.features.add("backend-tool-rendering")
         call.answered = True
-        call.answer = here
+        call.answer, call.answer_dropped = here, False
         self.answered.add(call_id)
 
     def unanswered(self) -> list[str]:
@@ -149,6 +152,7 @@ class ToolCalls(Subject):
             related = item.place, "started here"
             report(toolcall.RESULT_BEFORE_END, message, "/toolCallId", related=related)
         if call.answered:
+            self._ledger.settle(conversation.REPEATED, call_id)
             where = "" if call.answer else " in the request"
             message = f"tool call {quote(call_id)} already has a result{where}"
             related = call.answer, "answered here"

@@ -19,6 +19,7 @@ _GROUPS = {
     "transport": "Wire and schema",
     "subagent": "Subagents",
     "chunk": "Chunks",
+    "conversation": "The conversation",
     "probe": "Probe",
     "request": "Requests",
     "hygiene": "RAW, CUSTOM and conventions",

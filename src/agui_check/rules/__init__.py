@@ -2,6 +2,7 @@
 
 from agui_check.rules import (
     chunk,
+    conversation,
     hygiene,
     lifecycle,
     payload,
@@ -27,6 +28,7 @@ _FAMILIES = (
     probe,
     subagent,
     chunk,
+    conversation,
     request,
     hygiene,
 )

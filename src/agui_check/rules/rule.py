@@ -35,6 +35,7 @@ _CATEGORIES = {
     "5": "transport",
     "6": "subagent",
     "7": "chunk",
+    "75": "conversation",
     "9": "hygiene",
 }
 
@@ -83,4 +84,4 @@ class Rule(Struct, eq=False):
 
     @property
     def category(self) -> str:
-        return _CATEGORIES.get(self.id[4], self.layer)
+        return _CATEGORIES.get(self.id[4:6]) or _CATEGORIES.get(self.id[4], self.layer)

@@ -1,0 +1,70 @@
+"""The conversation's faults that need no more words, since each is told where it first appears."""
+
+from collections.abc import Iterable
+
+from agui_check.protocol.context import Context
+from agui_check.results.cursor import Place
+from agui_check.results.findings import NOWHERE
+from agui_check.rules.draft import DraftFinding
+from agui_check.rules.rule import Rule
+
+_MOST_ENTRIES = 512
+
+
+class Ledger:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._settled: dict[int, None] = {}  # hashes of a rule and its subject, oldest first
+        # What a later event of the run may still put right.
+        self._doubts: dict[tuple[Rule, object], tuple[DraftFinding, Place, str | None]] = {}
+
+    @property
+    def has_doubts(self) -> bool:
+        return bool(self._doubts)
+
+    def entries(self) -> tuple[int, ...]:
+        return tuple(self._settled)[-_MOST_ENTRIES:]
+
+    def recall(self, entries: Iterable[int]) -> None:
+        self._settled = dict.fromkeys(entries)
+
+    def settle(self, rule: Rule, subject: object) -> bool:
+        """Say no more of it. Returns whether it is new."""
+        key = hash((rule.id, subject))
+        is_new = self._settled.pop(key, True)
+        self._settled[key] = None
+        return bool(is_new)
+
+    def report(self, draft: DraftFinding, subject: object, *, in_request: bool = False) -> None:
+        if self.settle(draft.rule, subject):
+            self._context.findings.add_draft(draft, NOWHERE if in_request else None)
+
+    def doubt(self, draft: DraftFinding, subject: object) -> None:
+        """Report it when the run ends, unless it is cleared before."""
+        cursor = self._context.cursor
+        self._doubts.setdefault((draft.rule, subject), (draft, cursor.mark(), cursor.event_type()))
+
+    def revive(self, rule: Rule, subject: object) -> None:
+        """What excused it no longer holds."""
+        self._settled.pop(hash((rule.id, subject)), None)
+
+    def clear(self, rule: Rule, subject: object) -> None:
+        self._doubts.pop((rule, subject), None)
+
+    def doubted(self, rule: Rule) -> list[object]:
+        return [subject for of, subject in self._doubts if of is rule]
+
+    def report_doubts(self) -> None:
+        for (rule, subject), (draft, place, event_type) in self._doubts.items():
+            if self.settle(rule, subject):
+                self._context.report(
+                    rule,
+                    draft.message,
+                    draft.pointer,
+                    cause=draft.cause,
+                    about=draft.about,
+                    severity=draft.severity,
+                    at=place,
+                    event_type=event_type,
+                )
+        self._doubts.clear()
