@@ -41,6 +41,11 @@ class HeldCall(Struct, gc=False):
     answer_dropped: bool = False  # by a snapshot, and not given again
     has_listed_result: bool = False  # in a snapshot
 
+    @property
+    def has_result(self) -> bool:
+        """Whether the client holds one."""
+        return (self.answered or self.has_listed_result) and not self.answer_dropped
+
 
 class ThreadFacts:
     """What a client holds, and what its requests have sent. It outlasts each run."""
@@ -84,6 +89,7 @@ class RunFacts:
         self.call_owners: dict[str, Tag] = {}
         self.reasoning_owners: dict[str, Tag] = {}
         self.subagent_names: dict[str, str] = {}
+        self.last_step: Place = 0  # where one last started
         self.has_output = False  # beside streamed items: a result, state or an activity
 
     def begin_run(self) -> None:

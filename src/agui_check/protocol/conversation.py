@@ -64,6 +64,9 @@ class Conversation:
         if isinstance(messages[-1], UserMessage):
             self._repeats.question = messages[-1].id, said_in(messages[-1])
         if len(messages) > 1:
+            for message in messages[last_question(messages) + 1 :]:
+                if isinstance(message, ToolMessage) and not self.results.get(message.tool_call_id):
+                    self._ledger.revive(rules.RESULT_MISSING, message.tool_call_id)
             self._repeats.answers = {
                 said_in(m): m.id for m in messages if type(m) is AssistantMessage and m.content
             }
@@ -134,7 +137,7 @@ class Conversation:
     def _end_calls(self, event: events.RunFinished | None) -> None:
         calls, outcome = self._context.thread.calls, event and event.outcome
         awaited = [(id, *call) for id, call in self._awaited.items() if id in calls]
-        awaited = [call for call in awaited[-_MOST_AWAITED:] if not calls[call[0]].answered]
+        awaited = [call for call in awaited[-_MOST_AWAITED:] if not calls[call[0]].has_result]
         self._awaited = {}
         made: dict[object, str] = {}
         for call_id, item in self._calls.tracker.latest.items():
@@ -167,7 +170,7 @@ class Conversation:
                 f"{message}: {quote(first)}, then {quote(again)}",
                 cause="resumed-call" if paused else "equal-calls",
                 about=name,
-                severity=None if paused and calls[again].answered else "info",
+                severity=None if paused and calls[again].has_result else "info",
                 related=(calls[again].place, "called again here"),
             )
 
@@ -188,6 +191,8 @@ class Conversation:
         severity: Severity | None = None
         if flaw.kind == "apart":
             rule = rules.RESULT_APART
+            if self._ledger.is_settled(rules.REPEATED, said_in(other)):  # a copy is in the way
+                self._ledger.settle(rule, call_id)
             words = f"has message {quote(other.id)} between tool call {call} and its result"
         elif flaw.kind == "early":
             rule, words = rules.ORPHAN_RESULT, f"has the result of tool call {call} before the call"
@@ -235,7 +240,7 @@ class Conversation:
         elif name in context.request.frontend_tools:  # the rule for frontend calls says so
             self._ledger.settle(rules.RESULT_MISSING, call.id)
             return
-        elif self.results.get(call.id) or (held and held.answered):
+        elif self.results.get(call.id) or (held and held.has_result):
             if flaw.position < len(messages) - 1:  # or else the rest is to be made anew
                 draft.message = f"has {subject} without the result that the backend sent"
                 draft.cause = "lost"
@@ -258,7 +263,7 @@ class Conversation:
         following = messages[flaw.position + 1]
         if not isinstance(following, ToolMessage) or following.tool_call_id in made:
             return False
-        return not self._ledger.settle(rules.ORPHAN_RESULT, following.tool_call_id)
+        return self._ledger.is_settled(rules.ORPHAN_RESULT, following.tool_call_id)
 
     def _report(self, draft: DraftFinding, subject: object, position: int, source: str) -> None:
         draft.message = f"{source} {draft.message}"

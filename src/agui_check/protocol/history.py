@@ -152,9 +152,9 @@ class History:
                     )
         elif isinstance(message, ToolMessage):
             held.answers = message.tool_call_id
-            if answered := context.thread.calls.get(message.tool_call_id):
+            if answered := context.thread.calls.get(held.answers):
                 answered.answer_dropped = False
-            if (answered := context.thread.calls.get(held.answers)) and answered.place:
+            if answered and answered.place:
                 answered.has_listed_result = True
                 if not answered.answered and self._calls.is_backend(held.answers):
                     context.features.add("backend-tool-rendering")

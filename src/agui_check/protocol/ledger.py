@@ -28,6 +28,9 @@ class Ledger:
     def recall(self, entries: Iterable[int]) -> None:
         self._settled = dict.fromkeys(entries)
 
+    def is_settled(self, rule: Rule, subject: object) -> bool:
+        return hash((rule.id, subject)) in self._settled
+
     def settle(self, rule: Rule, subject: object) -> bool:
         """Say no more of it. Returns whether it is new."""
         key = hash((rule.id, subject))

@@ -59,11 +59,7 @@ class ThreadMemory(Struct, frozen=True):
             not machines.activities.has_unseen_turns,
             _answers_to_reasoning(encrypted, context, [m.id for m in turn]) if encrypted else {},
             machines.ledger.entries(),
-            {
-                id: call.answered and not call.answer_dropped
-                for id, call in calls
-                if call.place or call.answered
-            },
+            {id: call.has_result for id, call in calls if call.place or call.answered},
             machines.state.digest() if runs.is_over else {},
             machines.state.edits.sent,
         )

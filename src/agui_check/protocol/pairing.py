@@ -36,6 +36,7 @@ def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:
     waiting: dict[str, tuple[int, ToolCall]] = {}
     answered: dict[str, tuple[int, ToolMessage]] = {}
     strays: list[tuple[int, ToolMessage]] = []
+    shared: set[str] = set()  # by several calls at once, so that each may have a result
     # A subagent's messages are no part of what its parent's model reads.
     spoke: dict[Tag, int] = {}
     said: dict[Tag, int] = {}
@@ -49,7 +50,9 @@ def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:
                     yield Flaw("apart", position, call, between)
             elif call_id not in answered:
                 strays.append((position, message))
-            elif (first := answered[call_id])[1].content == message.content:
+            elif (first := answered[call_id])[
+                1
+            ].content == message.content and call_id not in shared:
                 yield Flaw("result", position, None, first[0])
             answered[call_id] = position, message
             said.clear()
@@ -63,8 +66,10 @@ def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:
                 if not calls:  # parallel calls may each have a message of their own
                     spoke[owner] = position
             for call in calls:
-                if call.id in waiting and waiting[call.id][1].function == call.function:
-                    yield Flaw("call", position, call, waiting[call.id][0])
+                if call.id in waiting:
+                    shared.add(call.id)
+                    if waiting[call.id][1].function == call.function:
+                        yield Flaw("call", position, call, waiting[call.id][0])
                 waiting[call.id] = position, call
     if strays:
         if start:  # their calls may stand in an earlier turn

@@ -38,6 +38,7 @@ class Repeats:
         if len(parts) > 1 and (found := _inner_repeat(parts, text)):
             cause, words, severity = found
             self._report(item, f"{words} in {item.tracker.describe(item.id)}", cause, severity)
+            held.said = 0  # a snapshot that differs puts it right
         said = held.said
         if held.role == "assistant" and said:
             calls = len(self._context.thread.calls)
@@ -58,11 +59,13 @@ class Repeats:
     def _check_again(self, item: Item, text: str, held: HeldMessage, calls: int) -> None:
         first, calls_then = self._said.get(held.said) or (self.answers[held.said], -1)
         earlier = self._context.thread.messages.get(first)
-        if not earlier or first == item.id or len(text) <= _TOKEN_LENGTH:
+        if not earlier or first == item.id or len(text) <= TELLING_LENGTH:
             return
         same_speaker = (earlier.owner, earlier.name) == (held.owner, held.name)
         if same_speaker and self._ledger.settle(rules.REPEATED, held.said):
+            # After a call or in another step, the model may have come to the same answer.
             at_once = first == self._last_id and calls == calls_then and not self._context.is_replay
+            at_once &= self._context.run.last_step < (earlier.place or 0)
             words = f"the text of message {quote(first)} again, as {quote(item.id)}"
             self._report(item, words, "message", None if at_once else "info")
 
@@ -97,7 +100,8 @@ def _inner_repeat(parts: list[str], text: str) -> tuple[str, str, Severity | Non
     opening = text[:TELLING_LENGTH]
     again = text.find(opening, TELLING_LENGTH)
     if again < 0:
-        is_echo = 3 < len(parts[-1]) < TELLING_LENGTH * 2 > len(text) and text == parts[-1] * 2
+        last = parts[-1]
+        is_echo = len(text) == 2 * len(last) > 6 and text == last * 2 and not last[-1].isspace()
         return ("whole-text", "a short text twice", "info") if is_echo else None
     if text.endswith(text[: len(text) // 2]) and not len(text) % 2:
         again = len(text) // 2

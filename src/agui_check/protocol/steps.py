@@ -36,6 +36,7 @@ class Steps:
         self._surplus.clear()
 
     def _start(self, event: events.StepStarted) -> None:
+        self._context.run.last_step = self._context.cursor.mark()
         if event.owner not in self._lanes.settled:
             self._lanes.attend(event)
         owners = self._open.setdefault(event.id, {})
