@@ -76,18 +76,18 @@ class Conversation:
         self,
         messages: list[Message],
         ids: list[str],
+        same: int,
         changes: list[Change],
         gone: list[HeldMessage],
     ) -> None:
-        """Called once the thread holds it, with the messages that it dropped."""
-        start = changes[0][0] if changes else len(messages)
-        if ids[: len(self._ids)] != self._ids or any(held.role == "tool" for held in gone):
-            start = 0
-        start = min(start, len(self._ids))
+        """Called once the thread holds it, and `same` messages at its start are as they were."""
+        start = 0 if any(held.role == "tool" for held in gone) else same
         self.snapshot, self._ids = messages, ids
         self._check_changes(changes)
-        self._check_lost_calls(changes, gone)
-        self._check_order(changes)
+        if self._context.thread.calls:
+            self._check_lost_calls(changes, gone)
+        if len(changes) > 1 or self._request:
+            self._check_order(changes)
         if self._request:
             self._check_copies(changes, self._request)
         self._judge(messages, max(last_question(messages, start), 0), _SNAPSHOT)
@@ -106,7 +106,7 @@ class Conversation:
                     "".join(item.parts or ()) if item else thread.sent_arguments.get(call.id)
                 )
                 if damage := damage_to_call(held.name or "", arguments, call.function):
-                    self._report_damage(f"tool call {quote(call.id)}", position, damage)
+                    self._report_damage("tool call", call.id, position, damage)
 
     def end_run(self, event: events.RunFinished | None) -> None:
         """`event` is None for a run that failed or was cut off."""
@@ -135,7 +135,20 @@ class Conversation:
             self._ledger.settle(rules.RESULT_MISSING, call_id)
 
     def _end_calls(self, event: events.RunFinished | None) -> None:
-        calls, outcome = self._context.thread.calls, event and event.outcome
+        outcome = event and event.outcome
+        started = self._calls.tracker.latest
+        is_paused = isinstance(outcome, events.Interrupted)
+        distinct = {item.parts[0] for item in started.values() if item.parts}
+        if is_paused or self._awaited or len(distinct) < len(started):
+            self._compare_calls(is_paused=is_paused)
+        if event is None or is_paused or isinstance(outcome, events.Cancelled):
+            self.excuse_open_calls()
+        elif outcome:
+            for call_id in getattr(outcome, "pending_tool_call_ids", None) or ():
+                self._ledger.settle(rules.RESULT_MISSING, call_id)
+
+    def _compare_calls(self, *, is_paused: bool) -> None:
+        calls = self._context.thread.calls
         awaited = [(id, *call) for id, call in self._awaited.items() if id in calls]
         awaited = [call for call in awaited[-_MOST_AWAITED:] if not calls[call[0]].has_result]
         self._awaited = {}
@@ -149,13 +162,8 @@ class Conversation:
                     self._report_call_again(first, call_id, paused=True)
             if (first := made.setdefault((name, arguments, item.owner), call_id)) != call_id:
                 self._report_call_again(first, call_id, paused=False)
-            if isinstance(outcome, events.Interrupted) and call_id not in self._calls.answered:
+            if is_paused and call_id not in self._calls.answered:
                 self._awaited[call_id] = name, arguments
-        if event is None or isinstance(outcome, events.Interrupted | events.Cancelled):
-            self.excuse_open_calls()
-        elif outcome:
-            for call_id in outcome.pending_tool_call_ids or ():
-                self._ledger.settle(rules.RESULT_MISSING, call_id)
 
     def _report_call_again(self, first: str, again: str, *, paused: bool) -> None:
         calls = self._context.thread.calls
@@ -268,7 +276,8 @@ class Conversation:
     def _report(self, draft: DraftFinding, subject: object, position: int, source: str) -> None:
         draft.message = f"{source} {draft.message}"
         draft.pointer = f"{'/input' if source is _ECHO else ''}/messages/{position}"
-        if subject == LOST_ID or self._is_malformed(position):
+        is_settled = self._ledger.is_settled(draft.rule, subject)
+        if is_settled or subject == LOST_ID or self._is_malformed(position):
             self._ledger.settle(draft.rule, subject)
         self._ledger.report(draft, subject, in_request=source is _REQUEST)
 
@@ -279,26 +288,39 @@ class Conversation:
         return any(f.rule in _MALFORMED and within in (f.pointer or "") for f in recent)
 
     def _check_changes(self, changes: list[Change]) -> None:
-        text_arrives = any(type(m) is AssistantMessage and m.content for _, m, _ in changes)
+        text_arrives = False
         for position, message, held in changes:
             if held and (damage := damage_to(held, message)):
-                if damage[0] == "text" and text_arrives:  # it may have moved to another message
-                    damage = "text", damage[1], "info"
-                self._report_damage(f"{held.role} message {quote(message.id)}", position, damage)
+                cause, words, severity = damage
+                if cause == "text":  # it may have moved to another message
+                    text_arrives = text_arrives or any(
+                        type(m) is AssistantMessage and m.content for _, m, _ in changes
+                    )
+                    severity = "info" if text_arrives else None
+                noun = f"{held.role} message"
+                self._report_damage(noun, message.id, position, (cause, words, severity))
 
-    def _report_damage(self, subject: str, position: int, damage: Damage) -> None:
+    def _report_damage(self, noun: str, id: str, position: int, damage: Damage) -> None:
         cause, words, severity = damage
-        draft = DraftFinding(
-            rules.DAMAGED, f"restates {subject} and {words}", cause=cause, severity=severity
-        )
-        self._report(draft, cause if severity else (cause, subject), position, _SNAPSHOT)
+        subject = cause if severity else (cause, id)  # what may be meant is a habit, told once
+        if not self._ledger.is_settled(rules.DAMAGED, subject):
+            words = f"restates {noun} {quote(id)} and {words}"
+            draft = DraftFinding(rules.DAMAGED, words, cause=cause, severity=severity)
+            self._report(draft, subject, position, _SNAPSHOT)
 
     def _check_lost_calls(self, changes: list[Change], gone: list[HeldMessage]) -> None:
-        thread = self._context.thread
+        thread, streamed = self._context.thread, self._calls.tracker.latest
         fresh = islice(reversed(thread.calls), max(len(thread.calls) - self._call_count, 0))
-        replaced = (*gone, *(held for _, _, held in changes if held))
-        suspects = {*fresh, *(call.id for held in replaced for call in calls_in(held.listed_as))}
+        replaced = gone + [held for _, _, held in changes if held]
+        suspects = {*fresh}
         self._call_count = len(thread.calls)
+        for held in replaced:
+            if type(held.listed_as) is AssistantMessage and held.listed_as.tool_calls:
+                suspects.update(call.id for call in held.listed_as.tool_calls)
+        # What this run streamed with no parent has no message to be missing from.
+        suspects -= {id for id in suspects & streamed.keys() if not thread.calls[id].parent}
+        if not suspects:
+            return
         arrived = [call for _, message, _ in changes for call in calls_in(message)]
         if suspects := suspects.difference(call.id for call in arrived):
             suspects -= {call.id for message in self.snapshot for call in calls_in(message)}

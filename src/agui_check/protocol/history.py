@@ -26,6 +26,8 @@ from agui_check.schema.messages import (
 )
 from agui_check.schema.values import Tag
 
+Owners = tuple[dict[str, Tag], dict[str, Tag], dict[str, Tag]]  # of texts, thoughts and calls
+
 _CLIENT_ONLY_ROLES = frozenset({"activity", "reasoning"})
 _ROLES = {kind: type_of(kind) for kind in Message.__args__}
 
@@ -56,6 +58,8 @@ class History:
         self._activities = activities
         # How the last snapshot left the held messages, so that the next need not look at them all.
         self._listed: set[str] = set()
+        self._ids: list[str] = []
+        self._owners: Owners | None = None
         self._spared: dict[str, set[str]] = {role: set() for role in _CLIENT_ONLY_ROLES}
         self._held_count = 0
 
@@ -78,9 +82,9 @@ class History:
             elif isinstance(message, ToolMessage) and message.tool_call_id in context.thread.calls:
                 context.thread.calls[message.tool_call_id].answered = True
 
-    def take_owners(self, messages: list[Message]) -> None:
-        texts, thoughts = {}, {}
-        calls: dict[str, Tag] = {}
+    def take_owners(self, messages: list[Message], known: Owners | None = None) -> Owners:
+        """`known` are those of the messages that stand before these."""
+        texts, thoughts, calls = owners = known or ({}, {}, {})
         for message in messages:
             kind = type(message)
             if kind is ActivityMessage:
@@ -95,6 +99,7 @@ class History:
         self._calls.tracker.reassign(calls)
         for tracker in self._reasoning:
             tracker.reassign(thoughts)
+        return owners
 
     def snapshot(self, event: events.MessagesSnapshot) -> None:
         context, messages = self._context, event.messages
@@ -114,18 +119,24 @@ class History:
             for position, message in enumerate(messages)
             if (held := find(message.id)) is None or held.listed_as != message
         ]
-        self._conversation.check_calls(changes)
+        if context.thread.calls:
+            self._conversation.check_calls(changes)
         for position, message, _ in changes:
             if isinstance(message, ToolMessage) and context.request.frontend_tools:
                 self._check_fabricated(message, position)
             self._hold(message, here)
-        self.take_owners(messages)
+        same = len(self._ids) if ids[: len(self._ids)] == self._ids else 0
+        if changes and changes[0][0] < same:
+            same = 0
+        self._owners = self.take_owners(messages[same:], self._owners if same else None)
+        self._ids = ids
         self._listed, self._held_count = listed, len(context.thread.messages)
         if len(listed) == len(messages):  # or else it is unclear which message is which
-            self._conversation.take_snapshot(messages, ids, changes, gone)
+            self._conversation.take_snapshot(messages, ids, same, changes, gone)
 
     def forget(self) -> None:
         self._held_count = 0
+        self._ids = []
         self._conversation.forget()
         for ids in self._listed, *self._spared.values():
             ids.clear()

@@ -17,6 +17,8 @@ from agui_check.schema.values import Tag
 
 Kind = Literal["orphan", "early", "apart", "unanswered", "result", "call", "message", "question"]
 
+_SPEAKERS = AssistantMessage, UserMessage
+
 
 class Flaw(Struct, gc=False):
     """The last four kinds are things that come twice."""
@@ -56,7 +58,7 @@ def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:
                 yield Flaw("result", position, None, first[0])
             answered[call_id] = position, message
             said.clear()
-        elif isinstance(message, AssistantMessage | UserMessage):
+        elif isinstance(message, _SPEAKERS):
             owner, calls = message.owner, calls_in(message)
             if message.content:
                 if owner in said and _is_copy(messages[said[owner]], message):
@@ -76,8 +78,8 @@ def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:
             yield from (flaw for flaw in flaws_in(messages) if flaw.position >= start)
             return
         yield from _strays(messages, strays)
-    early = {message.tool_call_id for _, message in strays}
-    yield from _unanswered(messages, waiting, early)
+    if waiting:
+        yield from _unanswered(messages, waiting, {m.tool_call_id for _, m in strays})
 
 
 def _is_copy(first: Message, second: AssistantMessage | UserMessage) -> bool:
@@ -97,7 +99,7 @@ def _unanswered(
     messages: list[Message], waiting: dict[str, tuple[int, ToolCall]], early: Container[str]
 ) -> Iterator[Flaw]:
     """`other` is the user's last message, if that comes after the call."""
-    asked = last_question(messages) if waiting else -1
+    asked = last_question(messages)
     for position, call in waiting.values():
         if call.id not in early:
             yield Flaw("unanswered", position, call, asked if asked > position else -1)

@@ -101,7 +101,7 @@ def _inner_repeat(parts: list[str], text: str) -> tuple[str, str, Severity | Non
     again = text.find(opening, TELLING_LENGTH)
     if again < 0:
         last = parts[-1]
-        is_echo = len(text) == 2 * len(last) > 6 and text == last * 2 and not last[-1].isspace()
+        is_echo = len(text) == 2 * len(last) > 6 and text == last * 2 and last == last.strip()
         return ("whole-text", "a short text twice", "info") if is_echo else None
     if text.endswith(text[: len(text) // 2]) and not len(text) % 2:
         again = len(text) // 2

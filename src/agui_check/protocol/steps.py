@@ -36,7 +36,6 @@ class Steps:
         self._surplus.clear()
 
     def _start(self, event: events.StepStarted) -> None:
-        self._context.run.last_step = self._context.cursor.mark()
         if event.owner not in self._lanes.settled:
             self._lanes.attend(event)
         owners = self._open.setdefault(event.id, {})
@@ -47,7 +46,7 @@ class Steps:
             related = earlier, "started here"
             self._context.report(lifecycle.STEP_ALREADY_OPEN, message, "/stepName", related=related)
         else:
-            owners[event.owner] = self._context.cursor.mark()
+            owners[event.owner] = self._context.run.last_step = self._context.cursor.mark()
 
     def _finish(self, event: events.StepFinished) -> None:
         if event.owner not in self._lanes.settled:
