@@ -181,6 +181,7 @@ class Checker:
                 self._check_whole_stream()
                 self._check_response(ending, at)
             self._report = self._build_report()
+            self.cursor.load((), ())  # or the last frames would live until cycles are collected
             if is_empty_replay and self._report.ok:
                 self._report.withhold_verdict(EMPTY_REPLAY)
         return self._report

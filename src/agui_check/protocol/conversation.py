@@ -86,8 +86,7 @@ class Conversation:
         self._check_changes(changes)
         if self._context.thread.calls:
             self._check_lost_calls(changes, gone)
-        if len(changes) > 1 or self._request:
-            self._check_order(changes)
+        self._check_order(changes)
         if self._request:
             self._check_copies(changes, self._request)
         self._judge(messages, max(last_question(messages, start), 0), _SNAPSHOT)
@@ -138,8 +137,10 @@ class Conversation:
         outcome = event and event.outcome
         started = self._calls.tracker.latest
         is_paused = isinstance(outcome, events.Interrupted)
-        distinct = {item.parts[0] for item in started.values() if item.parts}
-        if is_paused or self._awaited or len(distinct) < len(started):
+        may_repeat = len(started) > 1 and len(started) > len(
+            {item.parts[0] for item in started.values() if item.parts}
+        )
+        if is_paused or self._awaited or may_repeat:
             self._compare_calls(is_paused=is_paused)
         if event is None or is_paused or isinstance(outcome, events.Cancelled):
             self.excuse_open_calls()
@@ -359,6 +360,8 @@ class Conversation:
         question = self._repeats.question
         if streamed and question and question[0] in self._context.thread.messages:
             streamed.append((0, self._ids.index(question[0]), question[0]))
+        if len(streamed) < 2:
+            return
         for (_, earlier, first), (_, later, second) in pairwise(sorted(streamed)):
             if later < earlier:
                 words = f"has message {quote(second)} before {quote(first)}, which came first"
