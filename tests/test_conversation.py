@@ -199,6 +199,9 @@ def test_an_approved_call_returns_as_a_new_one():
     anew = turn([user(), caller()], *calls("c2", "a2"), result("x1", "c2"), resume=RESUME)
     later = turn([user(), caller(), caller("a2", "c2"), answer(call_id="c2"), user("u2")])
     assert thread(paused, anew, later) == ["", "755", ""]
+    unasked = turn([user(), caller()], *calls("c2", "a2"), result("x1", "c2"))
+    assert thread(turn([user()], *calls()), unasked) == ["", "755"]
+    assert thread(turn([user()], *calls(), end=FAILED), unasked) == ["", ""]
     assert thread(paused, turn([user(), caller()], result("x1"), resume=RESUME)) == ["", ""]
 
 

@@ -259,7 +259,12 @@ class Conversation:
             self._ledger.settle(rules.RESULT_MISSING, call.id)
             if flaw.other < 0 and any(entry.status == "resolved" for entry in asked.resume):
                 self._awaited[call.id] = name, call.function.arguments
-        elif flaw.other >= 0 and not self._is_misaddressed(messages, flaw):
+        elif flaw.other < 0:
+            # Before `resume`, frameworks took the approval in forwardedProps or a tool message.
+            is_excused = self._ledger.is_settled(rules.RESULT_MISSING, call.id)
+            if source is not _SNAPSHOT and not is_excused:
+                self._awaited[call.id] = name, call.function.arguments
+        elif not self._is_misaddressed(messages, flaw):
             draft.message = f"goes on to the user's next message, yet {subject} has no result"
             if call.id in self.results:
                 draft.message += "; the backend never sent one"
