@@ -122,6 +122,33 @@ def test_the_probe_is_one_item_for_each_scenario(pytester):
     assert "test_conformance[minimal-input]" in result.stdout.str()
 
 
+UNPLAYED = """
+from app import create_app
+from agui_check import Call, Reply
+
+def test_misspelt(agui, agui_model):
+    tools = [{"name": "paint", "description": ""}]
+    thread = agui(create_app(model_url=agui_model.url), {"tools": tools})
+    agui_model.script(Reply(calls=[Call("piant")]))
+    thread.say("Paint it")
+
+def test_replaced(agui_model):
+    agui_model.script("Hi")
+    agui_model.script()
+
+def test_played(agui, agui_model):
+    agui_model.script("Hi")
+    assert agui(create_app(model_url=agui_model.url)).say("Hello").text == "Hi"
+"""
+
+
+def test_a_script_that_is_never_played_fails_the_test(pytester):
+    pytester.makepyfile(UNPLAYED)
+    result = pytester.runpytest_subprocess("-o", f"pythonpath={EXAMPLES / 'reference_app'}")
+    result.assert_outcomes(passed=1, failed=2)
+    assert "it calls 'piant', but the backend offered the model 'paint'" in result.stdout.str()
+
+
 def test_loading_the_plugin_loads_nothing_else():
     code = "import sys, agui_check.pytest_plugin; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

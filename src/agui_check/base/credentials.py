@@ -67,9 +67,10 @@ def _has_digits(value: str) -> bool:
 
 # The word in a key that names a credential, and what its value then has to look like.
 _LABELS: dict[bytes, Callable[[str], bool]] = {
-    **dict.fromkeys([b"password", b"passwd", b"passphrase", b"pwd", b"secret"], _is_any),
+    **dict.fromkeys([b"password", b"passwd", b"passphrase", b"secret"], _is_any),
     **dict.fromkeys([b"token", b"auth", b"authorization", b"credential"], _is_no_word),
     **dict.fromkeys([b"cookie", b"jwt", b"bearer", b"pass"], _is_no_word),
+    b"pwd": lambda value: _is_any(value) and not value.startswith("/"),  # or it is a folder
     **dict.fromkeys([b"key", b"session"], _is_random),
 }
 _MAKES_IT_CERTAIN = (

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "check": "check",
     "probe": "probe",
+    "model": "model",
     "proxy": "proxy",
     "shrink": "shrink",
     "rules": "catalog",

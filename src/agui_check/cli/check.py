@@ -23,6 +23,7 @@ from agui_check.results.report import Failure, Report
 _EPILOG = """\b
 Other commands, each with its own --help:
   probe URL    run the conformance suite against a live backend
+  model        serve the scripted model for a backend to use
   proxy URL    watch a real frontend talk to its backend
   shrink FILE  cut a recording down to one finding
   rules        list the rules

@@ -76,6 +76,10 @@ class Output:
         for problem in self.recorder.close() if self.recorder else ():
             self._lose(problem)
 
+    @property
+    def is_unchecked(self) -> bool:
+        return bool(self._outcome.problems)
+
     def show_findings(self, target: str, findings: list[Finding]) -> None:
         if self._text and findings:
             self._print(self._text.findings(target, findings))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+import msgspec
 
 from agui_check.base.errors import CheckError, OptionError
 from agui_check.base.limits import TIMEOUT_SECONDS
@@ -114,6 +115,27 @@ endpoint_options = _together(
         help=f"The deadline for a whole exchange.  [default: {TIMEOUT_SECONDS:g}]",
     ),
 )
+
+
+call_tool_option = click.option(
+    "--call-tool",
+    "call_tools",
+    multiple=True,
+    metavar="NAME[=JSON]",
+    help="Let the scripted model call this tool of the backend, which then really runs.",
+)
+
+
+def tools_from(params: Params) -> dict[str, dict[str, Any] | None]:
+    """Each tool's arguments, or None for those that its schema suggests."""
+    tools: dict[str, dict[str, Any] | None] = {}
+    for given in params["call_tools"]:
+        name, equals, text = given.partition("=")
+        try:
+            tools[name] = msgspec.json.decode(text, type=dict[str, Any]) if equals else None
+        except (msgspec.DecodeError, UnicodeError):
+            raise OptionError(f"--call-tool {quote(name)}: after = comes a JSON object") from None
+    return tools
 
 
 def comma_list(values: tuple[str, ...]) -> list[str]:

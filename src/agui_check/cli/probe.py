@@ -10,8 +10,10 @@ from agui_check.backend_suite.suite import Suite, select
 from agui_check.base.blocking import run_blocking
 from agui_check.base.credentials import public_url
 from agui_check.base.errors import CheckError
+from agui_check.base.secrets import Secrets
 from agui_check.cli import params as shared
 from agui_check.cli.console import emit
+from agui_check.cli.launching import Backend, TakesCommand
 from agui_check.cli.listening import Recording
 from agui_check.cli.output import Output
 from agui_check.cli.progress import ProgressBar
@@ -21,8 +23,9 @@ from agui_check.results.report import Report
 from agui_check.scripted_model.server import ScriptedModel, serve_model
 
 
-@click.command()
+@click.command(cls=TakesCommand)
 @click.argument("url", required=False)
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
 @click.option("--list", "list_only", is_flag=True, help="List the scenarios, and send nothing.")
 @click.option("--only", multiple=True, metavar="A,B", help="Run just these scenarios.")
 @click.option("--skip", multiple=True, metavar="A,B", help="Leave these scenarios out.")
@@ -34,12 +37,16 @@ from agui_check.scripted_model.server import ScriptedModel, serve_model
     metavar="N",
     help="Serve a scripted model at http://127.0.0.1:N/v1.",
 )
+@click.option("--no-model", is_flag=True, help="Start COMMAND with the model that it has.")
+@shared.call_tool_option
 @shared.input_option
 @shared.rule_options
 @shared.output_options
 @shared.endpoint_options
-def probe(url: str | None, **params: Any) -> int:
+def probe(url: str | None, command: tuple[str, ...], **params: Any) -> int:
     """Run the conformance suite against a live backend.
+
+    With a COMMAND, it starts that backend on a scripted model, and stops it afterwards.
 
     Each request runs the real agent; --list says how many there are. --input is the base request.
     """
@@ -51,6 +58,13 @@ def probe(url: str | None, **params: Any) -> int:
         raise click.UsageError("name the URL of the agent's endpoint")
     call, request = shared.Invocation(params), shared.request_from(params)
     connection, output = call.connection, Output(call)
+    port, tools = params["model_port"], shared.tools_from(params)
+    has_model = bool(port or (command and not params["no_model"]))
+    if params["no_model"] and (port or not command):
+        raise click.UsageError("--no-model is for a COMMAND, and excludes --model-port")
+    if tools and not has_model:
+        raise click.UsageError("--call-tool needs the scripted model: a COMMAND, or --model-port")
+    backend = Backend(command, Secrets(url, connection["headers"]))
 
     async def run(model: ScriptedModel | None, bar: ProgressBar) -> Report:
         async with connect(url, **connection) as endpoint:
@@ -61,14 +75,18 @@ def probe(url: str | None, **params: Any) -> int:
 
     try:
         with output, ExitStack() as stack:
-            port = params["model_port"]
-            model = stack.enter_context(serve_model(port)) if port else None
+            model = stack.enter_context(serve_model(port or 0)) if has_model else None
+            if command:
+                environment = model.environment if model else {}
+                stack.enter_context(backend.running(url, environment, connection["timeout"]))
             report = run_blocking(
                 run(model, stack.enter_context(ProgressBar(len(plans), at_once=True)))
             )
         output.add(report)
     except CheckError as error:
         output.add_failure(public_url(url), error)
+    if output.is_unchecked:
+        backend.show_output()
     return output.close()
 
 

@@ -1,8 +1,6 @@
 """`agui-check proxy URL`"""
 
-import signal
 import sys
-import threading
 from typing import Any
 
 import click
@@ -11,12 +9,12 @@ from agui_check.base.credentials import public_url
 from agui_check.base.errors import describe_error
 from agui_check.base.secrets import Secrets
 from agui_check.base.untrusted import printable
-from agui_check.cli import on_stop
 from agui_check.cli import params as shared
 from agui_check.cli.console import inform
 from agui_check.cli.detached_console import detached
 from agui_check.cli.listening import Recording
 from agui_check.cli.output import Output
+from agui_check.cli.stopping import Stop
 from agui_check.config.options import Options
 from agui_check.exchange.exchange import Exchange
 from agui_check.exchange.totals import Totals
@@ -94,16 +92,13 @@ def proxy(url: str, port: int, **params: Any) -> int:
         inform(message := show(f"{name}: {reason}"))
         return message
 
-    stop = threading.Event()
-    signal.signal(signal.SIGINT, lambda *_: stop.set())
-    on_stop(lambda *_: stop.set())
+    stop = Stop()
     output = Output(call, detached=True, errors_conform=True)
     with detached() as outlets:
         session = _Session(ReverseProxy(url, headers, on_failure), call.options, secrets, output)
         with output, serve(session, port) as address:
             inform(f"point the frontend at {address}/ instead of {name}; Ctrl-C ends")
-            while not stop.wait(0.5):  # on Windows, a wait without an end would hide Ctrl-C
-                pass
+            stop.wait()
         for outlet in outlets:
             outlet.is_bounded = False  # no more traffic comes, and the summary is to be whole
         report = session.totals.report(name)

@@ -64,8 +64,18 @@ def agui(_agui_portal: "BlockingPortal", pytestconfig: pytest.Config) -> Iterato
 def agui_model(
     _agui_model_server: "ScriptedModel", monkeypatch: pytest.MonkeyPatch
 ) -> "ScriptedModel":
-    """A scripted Chat Completions model, which OPENAI_BASE_URL points at during the test."""
-    monkeypatch.setenv("OPENAI_BASE_URL", _agui_model_server.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "scripted")
-    _agui_model_server.script()
+    """A scripted model, which the variables of every provider's SDK point at during the test."""
+    for name, value in _agui_model_server.environment.items():
+        monkeypatch.setenv(name, value)
+    _agui_model_server.reset()
     return _agui_model_server
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """A test that passes without its script has not tested what it says."""
+    model = getattr(item, "funcargs", {}).get("agui_model")
+    if model and model.unplayed:
+        from agui_check.pytest_plugin.unplayed import explain
+
+        raise pytest.fail.Exception(explain(model), pytrace=False)

@@ -80,6 +80,8 @@ class Harness:
             report = self._portal.call(
                 partial(aprobe, target, request, only=[scenario], **settings)
             )
+        if model := settings.get("model"):
+            model.reset()  # what a scenario left unplayed is in its report
         if report.problem and report.problem.startswith(NONE_EXERCISED) and report.scenarios:
             pytest.skip(f"not exercised: {report.scenarios[-1].reason}")
         if not report.ok:

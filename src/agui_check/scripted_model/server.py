@@ -50,18 +50,25 @@ class ScriptedModel:
     def __init__(self) -> None:
         self.url = ""  # the base URL, ending in /v1
         self._dialects = [dialect() for dialect in DIALECTS]
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every script, played or not."""
+        self._replies: deque[Scripted] = deque()
+        self._replaced: list[Scripted] = []
         self.script()
 
     def script(self, *replies: Scripted, fallback: Scripted = DEFAULT_REPLY) -> None:
         """Set what the next calls get, and forget the calls so far."""
         self.calls: list[ModelCall] = []
         self.side_calls: list[ModelCall] = []  # for structured output, which the script lacked
+        self._replaced += self._replies
         self._replies = deque(Reply(r) if isinstance(r, str) else r for r in replies)
         self._fallback = fallback
 
     @property
     def unplayed(self) -> list[Scripted]:
-        return [*self._replies]
+        return [*self._replaced, *self._replies]
 
     @property
     def environment(self) -> dict[str, str]:

@@ -1,0 +1,104 @@
+"""`probe URL -- COMMAND...`, and `agui-check model`."""
+
+import json
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import httpx2
+import pytest
+from support.frameworks import EXAMPLES
+from support.servers import COMMAND, cli, free_port, greet, serving
+
+from agui_check.net.waiting import is_listening
+
+
+@pytest.fixture
+def port():
+    return free_port()
+
+
+def url_of(port):
+    return f"http://127.0.0.1:{port}/"
+
+
+def reference_app(port, before=""):
+    """Behind a shell that ignores SIGTERM, as a wrapper may."""
+    options = f"--app-dir {shlex.quote(str(EXAMPLES / 'reference_app'))} --port {port}"
+    return "sh", "-c", f"{before} {shlex.quote(sys.executable)} -m uvicorn app:app {options} & wait"
+
+
+def is_up(port):
+    return is_listening(httpx2.URL(url_of(port)))
+
+
+def test_it_starts_the_backend_on_the_model_and_stops_all_of_it(port):
+    done = cli(
+        "probe", url_of(port), "--only", "model-unicode", "--json", "--", *reference_app(port)
+    )
+    assert json.loads(done.out)["scenarios"] == [{"name": "model-unicode", "status": "passed"}]
+    assert (done.returncode, is_up(port)) == (0, False)
+
+
+def test_a_backend_that_fails_to_start_shows_its_output(port):
+    script = "echo \"key $MY_API_KEY\"; printf 'no \\033[31mdatabase\\033]0;x\\n' >&2; exit 3"
+    done = cli("probe", url_of(port), "--", "sh", "-c", script, env={"MY_API_KEY": "hunter2"})
+    assert done.returncode == 2
+    assert "exited with code 3" in done.err
+    assert done.err.endswith("| key [redacted]\nagui-check: | no database\\x1b]0;x\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--", "no-such-program"], "cannot run 'no-such-program'"),
+        (["--timeout", 0.2, "--", "sleep", 60], "did not listen"),
+        (["stray"], "goes after `--`"),
+        (["--call-tool", "f"], "needs the scripted model"),
+        (["--call-tool", "f=3", "--", "true"], "a JSON object"),
+    ],
+)
+def test_mistakes_get_one_line(port, words, cause):
+    done = cli("probe", url_of(port), *words)
+    assert (done.returncode, done.err.count("\n"), cause in done.err) == (2, 1, True)
+
+
+def test_a_backend_that_is_already_there_is_left_alone():
+    with serving(greet) as server:
+        assert "already listens" in cli("probe", server.url, "--", "sleep", 60).err
+    assert server.seen == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_stops_the_backend(port, number):
+    # It listens and never answers, and its child outlives SIGTERM.
+    code = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(60)"
+    script = f"(trap '' TERM; exec {shlex.join([sys.executable, '-c', code])}) & wait"
+    with subprocess.Popen([*COMMAND, "probe", url_of(port), "--", "sh", "-c", script]) as probing:
+        while not is_up(port) and probing.poll() is None:
+            time.sleep(0.05)
+        probing.send_signal(number)
+    assert (probing.returncode, is_up(port)) == (130, False)
+
+
+def test_the_model_alone():
+    command = [*COMMAND, "model", "--call-tool", "paint"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as served:
+        try:
+            line = next(
+                line for line in served.stdout if line.startswith("export OPENAI_BASE_URL=")
+            )
+            schema = {"type": "object", "properties": {"n": {"const": 1}}, "required": ["n"]}
+            body = {
+                "messages": [{"role": "user", "content": "Hi"}],
+                "tools": [
+                    {"type": "function", "function": {"name": "paint", "parameters": schema}}
+                ],
+            }
+            answer = httpx2.post(line.strip().partition("=")[2] + "/chat/completions", json=body)
+        finally:
+            served.send_signal(signal.SIGINT)
+    (call,) = answer.json()["choices"][0]["message"]["tool_calls"]
+    assert (call["function"], served.returncode) == ({"name": "paint", "arguments": '{"n": 1}'}, 0)
