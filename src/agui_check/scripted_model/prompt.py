@@ -6,7 +6,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agui_check.base.untrusted import quote
 from agui_check.scripted_model.replies import Json
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -22,13 +21,17 @@ class Part(Struct):
     is_error: bool = False  # OpenAI's APIs cannot say so
 
 
+def text_of(parts: list[Part]) -> str:
+    return "\n".join(part.text for part in parts if part.text)
+
+
 class PromptMessage(Struct):
     role: Role
     parts: list[Part]
 
     @property
     def text(self) -> str:
-        return "\n".join(part.text for part in self.parts if part.text)
+        return text_of(self.parts)
 
 
 class Tool(Struct):
@@ -58,9 +61,6 @@ class Prompt(Struct):
     def refuse(self, reason: str) -> None:
         if reason not in self.refusals:
             self.refusals.append(reason)
-
-    def refuse_unknown(self, what: str, name: object) -> None:
-        self.refuse(f"it has no {what} {quote(str(name), 40)}")
 
     def turns(self) -> Iterator[PromptMessage]:
         """The messages, with neighbours of one role joined."""

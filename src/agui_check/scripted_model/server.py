@@ -13,14 +13,19 @@ from msgspec.structs import replace
 from agui_check.net.asgi import Message, Receive, Send, read_body, respond
 from agui_check.net.server import serve
 from agui_check.scripted_model.arguments import value_for
+from agui_check.scripted_model.dialects.anthropic import AnthropicMessages
+from agui_check.scripted_model.dialects.bedrock import BedrockConverse
 from agui_check.scripted_model.dialects.chat import ChatCompletions
 from agui_check.scripted_model.dialects.dialect import Dialect, Request, as_bytes
+from agui_check.scripted_model.dialects.gemini import Gemini
+from agui_check.scripted_model.dialects.responses import Responses
 from agui_check.scripted_model.environment import environment_for
 from agui_check.scripted_model.prompt import Prompt
 from agui_check.scripted_model.replies import Json, Reply, Usage
+from agui_check.scripted_model.side_requests import side_answer
 
 DEFAULT_REPLY = Reply("Hello from the scripted model.")
-DIALECTS = (ChatCompletions,)
+DIALECTS = ChatCompletions, Responses, AnthropicMessages, Gemini, BedrockConverse
 
 # A function may return None, for "not yet".
 Scripted = Reply | str | Callable[[Prompt], Reply | str | None]
@@ -49,7 +54,7 @@ class ScriptedModel:
 
     def __init__(self) -> None:
         self.url = ""  # the base URL, ending in /v1
-        self._dialects = [dialect() for dialect in DIALECTS]
+        self._dialects: list[Dialect] = [dialect() for dialect in DIALECTS]
         self.reset()
 
     def reset(self) -> None:
@@ -77,9 +82,8 @@ class ScriptedModel:
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         path = scope["path"].rstrip("/")
         dialect = next((d for d in self._dialects if re.search(f"{d.path}$", path)), None)
-        if path.endswith("/models"):
-            listing = {"object": "list", "data": [{"id": "scripted", "object": "model"}]}
-            await respond(send, 200, _JSON, as_bytes(listing))
+        if answer := side_answer(path):
+            await respond(send, 200, _JSON, as_bytes(answer))
         elif dialect is None:
             await _refuse(send, Dialect(), 404, f"the scripted model does not serve {path}")
         else:
@@ -122,7 +126,8 @@ def _is_json(text: str) -> bool:
 
 async def _refuse(send: Send, dialect: Dialect, status: int, message: str) -> None:
     # SDKs would otherwise try again, and the backend's error path would go untested.
-    headers = [*_JSON, (b"x-should-retry", b"false")]
+    # Those that insist are told not to wait.
+    headers = [*_JSON, (b"x-should-retry", b"false"), (b"retry-after-ms", b"1")]
     await respond(send, status, headers, as_bytes(dialect.error(status, message)))
 
 

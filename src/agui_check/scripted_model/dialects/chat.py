@@ -7,8 +7,17 @@ from itertools import chain, zip_longest
 from msgspec.structs import replace
 
 from agui_check.base.ids import new_id
-from agui_check.scripted_model.dialects.dialect import Dialect, Request, as_blocks, as_text, sse
-from agui_check.scripted_model.prompt import Part, Prompt, Role, Tool, check_pairs
+from agui_check.scripted_model.dialects.dialect import (
+    Dialect,
+    Request,
+    as_blocks,
+    as_text,
+    role_of,
+    sse,
+    stop_reason,
+    unknown_part,
+)
+from agui_check.scripted_model.prompt import Part, Prompt, Role, Tool, check_pairs, text_of
 from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Call, Json, Reply, Usage
 
 _ROLES: dict[str, Role] = {
@@ -73,29 +82,24 @@ class ChatCompletions(Dialect):
 
 
 def _read_message(prompt: Prompt, message: Json) -> None:
-    role = message.get("role", "")
-    if role not in _ROLES:
-        prompt.refuse_unknown("role", role)
-    parts = []
-    for block in as_blocks(message.get("content")):
-        kind = block.get("type")
-        if kind in ("text", "refusal"):
-            parts.append(Part("text", as_text(block.get(kind, ""))))
-        elif kind in _MEDIA:
-            parts.append(Part("media", name=kind))
-        else:
-            prompt.refuse_unknown("part", kind)
-            parts.append(Part("text", as_text(block)))
+    role = role_of(prompt, message.get("role"), _ROLES)
+    parts = [_part(prompt, block) for block in as_blocks(message.get("content"))]
     if role == "tool":
-        text = "\n".join(part.text for part in parts)
-        parts = [Part("result", text, message.get("tool_call_id") or "")]
+        parts = [Part("result", text_of(parts), message.get("tool_call_id") or "")]
     if thought := message.get("reasoning_content"):
         parts.insert(0, Part("reasoning", as_text(thought)))
     for call in message.get("tool_calls") or ():
         function = call.get("function", {})
         arguments = as_text(function.get("arguments", ""))
         parts.append(Part("call", arguments, call.get("id") or "", function.get("name", "")))
-    prompt.add(_ROLES.get(role, "assistant"), parts)
+    prompt.add(role, parts)
+
+
+def _part(prompt: Prompt, block: Json) -> Part:
+    kind = block.get("type", "")
+    if kind in ("text", "refusal"):
+        return Part("text", as_text(block.get(kind, "")))
+    return Part("media", name=kind) if kind in _MEDIA else unknown_part(prompt, kind, block)
 
 
 def _envelope(request: Request, kind: str) -> Json:
@@ -109,7 +113,7 @@ def _envelope(request: Request, kind: str) -> Json:
 
 
 def _finish_reason(said: Reply) -> str:
-    return "length" if said.failure == "length" else "tool_calls" if said.calls else "stop"
+    return stop_reason(said, "stop", "tool_calls", "length")
 
 
 def _deltas(said: Reply) -> Iterator[Json]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from agui_check.scripted_model.prompt import Prompt
+from agui_check.base.untrusted import quote
+from agui_check.scripted_model.prompt import Part, Prompt, Role
 from agui_check.scripted_model.replies import Json, Reply, Usage
 
 
@@ -62,3 +63,22 @@ def sse(data: Json | str) -> bytes:
 def as_blocks(content: Any) -> list[Json]:
     """Content that may be a plain string."""
     return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+def named_sse(event: Json) -> bytes:
+    return f"event: {event['type']}\n".encode() + sse(event)
+
+
+def role_of(prompt: Prompt, name: Any, roles: dict[str, Role]) -> Role:
+    if name not in roles:
+        prompt.refuse(f"the role {quote(str(name), 40)} is unknown")
+    return roles.get(name, "assistant")
+
+
+def unknown_part(prompt: Prompt, kind: object, value: object) -> Part:
+    prompt.refuse(f"the part {quote(str(kind), 40)} is unknown")
+    return Part("text", as_text(value))
+
+
+def stop_reason(said: Reply, done: str, calling: str, cut_off: str) -> str:
+    return cut_off if said.failure == "length" else calling if said.calls else done
