@@ -1,10 +1,11 @@
-"""The reference backend's model: Chat Completions if a base URL is set, and else a stand-in."""
+"""The reference backend's model: the API that MODEL_API names, or with no URL a stand-in."""
 
-import json
+import os
 from collections.abc import AsyncIterator
 from typing import Any
 
 import httpx2
+from reference_apis import APIS
 
 Json = dict[str, Any]
 
@@ -36,16 +37,12 @@ async def complete(
     if client is None:
         yield _stand_in(prompt, tools)
         return
-    body = {"model": "gpt-4o-mini", "messages": prompt, "stream": True}
-    body["stream_options"] = {"include_usage": True}
-    if tools:
-        body["tools"] = [{"type": "function", "function": tool} for tool in tools]
-    async with client.stream("POST", "chat/completions", json=body) as response:
+    api = APIS[os.environ.get("MODEL_API", "chat")]
+    async with client.stream("POST", api.path, json=api.body(prompt, tools)) as response:
         response.raise_for_status()
-        async for line in response.aiter_lines():
-            if line.startswith("data: {"):
-                chunk = json.loads(line.removeprefix("data: "))
-                yield chunk["choices"][0]["delta"] if chunk["choices"] else chunk
+        async for each in api.events(response):
+            for delta in api.deltas(each):
+                yield delta
 
 
 def _stand_in(prompt: list[Json], tools: list[Json]) -> Json:

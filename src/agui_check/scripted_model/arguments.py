@@ -38,8 +38,6 @@ def value_for(schema: Json) -> Any:
 
 
 def _value(schema: Any, root: Json, depth: int) -> Any:
-    if depth > _TOO_DEEP:
-        raise ValueError("the schema has no end")
     schema = _flat(schema, root, depth)
     if "const" in schema:
         return schema["const"]
@@ -70,7 +68,9 @@ def _value(schema: Any, root: Json, depth: int) -> Any:
 
 def _flat(schema: Any, root: Json, depth: int) -> Json:
     """The schema with its reference followed, `allOf` merged and one alternative chosen."""
-    if not isinstance(schema, dict) or depth > _TOO_DEEP:
+    if depth > _TOO_DEEP:
+        raise ValueError("the schema has no end")
+    if not isinstance(schema, dict):
         return {}
     others = [*schema.get("allOf", ())]
     if reference := schema.get("$ref") or schema.get("ref"):
