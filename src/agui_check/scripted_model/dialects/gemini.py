@@ -31,7 +31,7 @@ _MEDIA = (
     "toolResponse",
 )
 # These models give their calls ids, and always sign the first.
-_SINCE_GEMINI_3 = re.compile(r"gemini-[3-9](?!.*image)")
+_SINCE_GEMINI_3 = re.compile(r"gemini-([3-9]|[a-z-]+latest)(?!.*image)")
 _THOUGHT_TOKENS = 4
 
 
