@@ -18,6 +18,7 @@ from agui_check.rules.examples import (
 
 LONG = "The next ferry leaves at nine."
 IMAGE = {"type": "image", "source": {"type": "url", "value": "https://example.com/pier.png"}}
+RETIRED = {"type": "binary", "mimeType": "image/png", "url": IMAGE["source"]["value"]}
 RESUME = [{"interruptId": "i1", "status": "resolved"}]
 
 
@@ -153,6 +154,15 @@ def test_a_snapshot_loses_the_answer_to_a_pending_call():
 )
 def test_damage(held, restated, expected):
     assert thread(turn([held], snapshot(restated), snapshot(restated))) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("held", "restated", "is_lost"),
+    [([IMAGE], [RETIRED], False), ([IMAGE, RETIRED], [IMAGE], False), ([RETIRED], [], True)],
+)
+def test_a_retired_part_is_the_media_that_the_client_makes_of_it(held, restated, is_lost):
+    [found] = thread(turn([user(content=held)], snapshot(user(content=restated))))
+    assert ("754" in found) == is_lost
 
 
 def test_a_snapshot_loses_an_error():

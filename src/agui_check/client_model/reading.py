@@ -8,6 +8,7 @@ from msgspec import inspect
 
 from agui_check.schema.events import EVENTS
 from agui_check.schema.messages import Message
+from agui_check.schema.retired import as_media
 
 Json = dict[str, Any]
 Reader = Callable[[Any], Any]
@@ -137,21 +138,8 @@ def _upgraded(holder: Any) -> Any:
 def _upgraded_parts(parts: list[Any]) -> list[Any]:
     # A producer may send both forms of one attachment, and then the old one goes.
     modern = {_attachment(part, named) for part in parts for named in (True, False)}
-    pairs = ((part, _as_media(part)) for part in parts)
+    pairs = ((part, as_media(part)) for part in parts)
     return [new or old for old, new in pairs if not new or _attachment(new, True) not in modern]
-
-
-def _as_media(part: Any) -> Json | None:
-    if type(part) is not dict or part.get("type") != "binary":
-        return None
-    mime_type, origin = part.get("mimeType"), "data" if part.get("data") else "url"
-    if type(mime_type) is not str or not part.get(origin):
-        return None
-    is_media = mime_type.startswith(("image/", "audio/", "video/"))
-    return {
-        "type": mime_type.partition("/")[0] if is_media else "document",
-        "source": {"type": origin, "value": part[origin], "mimeType": mime_type},
-    } | ({"metadata": {"filename": part["filename"]}} if part.get("filename") else {})
 
 
 def _attachment(part: Any, named: bool) -> tuple[str | None, ...]:

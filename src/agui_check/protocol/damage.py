@@ -55,4 +55,6 @@ def parse_arguments(arguments: str) -> object:
 
 def _media_of(message: Message) -> Counter[str]:
     parts = message.content if isinstance(message.content, list) else ()
-    return Counter(type_of(type(part)) for part in parts if isinstance(part, MediaPart))
+    # An attachment may come twice, in its retired form and in the new one.
+    media = ((type_of(type(p)), p.source.value) for p in parts if isinstance(p, MediaPart))
+    return Counter(kind for kind, _ in dict.fromkeys(media))

@@ -1,10 +1,11 @@
 """Finding every fault of a JSON value by walking the schema's own types."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any
 
-from msgspec import Meta, Raw, inspect
+from msgspec import Meta, Raw, ValidationError, convert, inspect
 
 from agui_check.base.untrusted import clip, quote
 from agui_check.rules import hygiene, payload, state, transport
@@ -14,6 +15,7 @@ from agui_check.rules.rule import Rule, silent
 from agui_check.schema.additions import describes
 from agui_check.schema.hints import REQUEST, describe, expectation, near_miss, tolerates_null
 from agui_check.schema.reading import Quirk
+from agui_check.schema.retired import as_media
 from agui_check.schema.values import (
     LOST_ID,
     LOWERCASE,
@@ -174,14 +176,14 @@ class Walk:
         if not isinstance(tag, str):
             return self._mismatch(tags, tag, at)
         if tag == "binary" and "text" in tags.values:
-            return self._binary_part(value, pointer)
+            return self._binary_part(members, value, pointer)
         problem = f"is {quote(tag)}, which the schema does not describe"
         fix = f"send {expectation(tags)}"
         self._draft(payload.UNDESCRIBED, at, problem, "member", about=tag, help=fix, additive=True)
         self._losses += 1
         return _DROPPED
 
-    def _binary_part(self, part: dict[str, Any], pointer: str) -> Any:
+    def _binary_part(self, members: list[Any], part: dict[str, Any], pointer: str) -> Any:
         fix = "send an image, audio, video or document part with a source"
         self._draft(
             payload.RETIRED_SHAPE, pointer, "is a retired `binary` part", "binary", help=fix
@@ -189,6 +191,11 @@ class Walk:
         for key in ("data", "url"):
             if part.get(key) is not None:
                 self._value(inspect.StrType(), part[key], f"{pointer}/{key}")
+        media = as_media(part)
+        for member in members:
+            if media and member.tag == media["type"]:
+                with suppress(ValidationError):
+                    return convert(media, member.cls)
         return _DROPPED
 
     def _struct(self, node: inspect.StructType, value: dict[str, Any], pointer: str) -> Any:
