@@ -59,6 +59,7 @@ BLOCK_RESULT = by("user", {"toolResult": {"toolUseId": "a", "content": [{"text":
         (CHAT, [CHAT_CALL, CHAT_RESULT, HI, CHAT_CALL, CHAT_RESULT], None),
         (CHAT, [{"role": "reasoning", "content": "Hmm"}], "role"),
         (CHAT, [by("user", {"type": "video"})], "part"),
+        *((path, [by("user", "Hi")], "bare value") for path in (CHAT, RESPONSES, ANTHROPIC)),
         (CHAT, [CHAT_CALL, HI], UNANSWERED),
         (CHAT, [HI, CHAT_RESULT], UNASKED),
         (CHAT, [CHAT_CALL, HI, CHAT_RESULT], APART),

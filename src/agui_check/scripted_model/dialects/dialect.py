@@ -61,8 +61,13 @@ def sse(data: Json | str) -> bytes:
 
 
 def as_blocks(content: Any) -> list[Json]:
-    """Content that may be a plain string."""
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    """Content that may be a plain string. What is not a block gets a type that no API knows."""
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    items = content if isinstance(content, list) else [content] if content else []
+    return [
+        item if isinstance(item, dict) else {"type": "bare value", "is": item} for item in items
+    ]
 
 
 def named_sse(event: Json) -> bytes:

@@ -2,7 +2,7 @@
 
 import re
 
-from agui_check.scripted_model.dialects.dialect import as_text, role_of, unknown_part
+from agui_check.scripted_model.dialects.dialect import as_blocks, as_text, role_of, unknown_part
 from agui_check.scripted_model.prompt import Part, Prompt, Role, Tool, check_pairs, text_of
 from agui_check.scripted_model.replies import Json
 
@@ -108,7 +108,7 @@ def _read_item(prompt: Prompt, item: Json) -> None:
 
 def _parts(prompt: Prompt, content: object) -> list[Part]:
     if isinstance(content, list):
-        return [_part(prompt, block) for block in content]
+        return [_part(prompt, block) for block in as_blocks(content)]
     return [] if content is None else [Part("text", as_text(content))]
 
 
