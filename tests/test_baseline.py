@@ -367,6 +367,6 @@ def test_a_scenario_that_is_never_exercised_does_not_keep_a_mended_habit(tmp_pat
 def test_an_update_without_a_model_keeps_what_needs_one(tmp_path):
     save(tmp_path / "b.json", STORED_2.read_bytes())
     with serving(greet) as server:
-        update(tmp_path, "probe", server.url, "--only", "plain,model-http-500")
-    assert entries(tmp_path, "exercised") == {"probe": ["model-http-500", "plain"]}
+        update(tmp_path, "probe", server.url)
+    assert {"model-http-500", "plain"} <= {*entries(tmp_path, "exercised")["probe"]}
     assert "AGUI821 model-http-500" in entries(tmp_path)

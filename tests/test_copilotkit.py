@@ -1,11 +1,9 @@
 """CopilotKit's envelope, replays and discovery: on a small stand-in, and on the real thing."""
 
 import json
-import shlex
 import subprocess
 from collections import defaultdict
 
-import httpx2
 import pytest
 from support.frameworks import COPILOTKIT_APP, copilotkit_runtime, sealed_environment
 from support.servers import cli, free_port, greet, proxying, serving
@@ -220,10 +218,8 @@ def test_a_replay_that_loses_the_answer(one_route):
 
     with serving(runtime(one_route, replayed=lossy)) as server:
         (scenario,) = probe(server.url, only=["reconnect"]).scenarios
-        words = shlex.split(scenario.curl)
-        again = httpx2.post(words[2], content=words[-1], trust_env=False)
     assert (scenario.status, scenario.reason[:7]) == ("failed", "AGUI812")
-    assert "RUN_STARTED" in again.text
+    assert scenario.curl is None  # the replay alone would not show it
 
 
 @pytest.mark.frameworks

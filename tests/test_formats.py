@@ -115,7 +115,7 @@ def test_a_probe_gives_every_format(tmp_path):
     where = result["locations"][0]["physicalLocation"]["artifactLocation"]
     assert (result["ruleId"], where) == ("AGUI801", {"uri": "endpoint/127.0.0.1"})
     (suite,) = JUnitXml.fromfile(str(tmp_path / "r.xml"))
-    assert (suite.failures, suite.skipped) == (1, 12)
+    assert (suite.failures, suite.skipped) == (1, 23)
     assert "::error title=AGUI801" in done.err
     page = (tmp_path / "r.html").read_text("utf-8")
     assert page.index("Scenarios") < page.index("Findings")

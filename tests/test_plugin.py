@@ -118,7 +118,7 @@ def test_conformance(agui, agui_scenario, agui_model):
 def test_the_probe_is_one_item_for_each_scenario(pytester):
     pytester.makepyfile(SUITE)
     result = pytester.runpytest_subprocess("-o", f"pythonpath={EXAMPLES / 'reference_app'}")
-    result.assert_outcomes(passed=len(PLANS) - 2, failed=1, skipped=3)
+    result.assert_outcomes(passed=len(PLANS) - 9, failed=1, skipped=10)
     assert "test_conformance[minimal-input]" in result.stdout.str()
 
 

@@ -16,7 +16,7 @@ from agui_check.rules.examples import FAILED, finished, interrupted, started
 from agui_check.scripted_model.replies import Call, Reply
 from agui_check.scripted_model.server import serve_model
 
-TOOL_TURNS = {"frontend-tool", "frontend-tool-empty", "frontend-tool-error"}
+EVERYTHING = {"call_tools": {"get_weather": None, "delete_file": None}, "approve": True}
 # The scenarios in which each switch shows.
 SWITCHES = {
     "AGUI801": {"minimal-input"},
@@ -25,22 +25,38 @@ SWITCHES = {
     "AGUI804": {"newer-version"},
     "AGUI805": {"unusable-part", "frontend-tool-parts"},
     "AGUI806": {"accept"},
-    "AGUI807": {"second-turn", *TOOL_TURNS},
+    "AGUI807": {"second-turn", "frontend-tool", "frontend-tool-empty", "frontend-tool-error"},
     "AGUI808": {"unknown-resume"},
     "AGUI809": {"plain"},
     "AGUI811": {"model-context"},
-    "AGUI821": {"model-http-500", "model-drop-in-text", "model-drop-in-arguments"},
+    "AGUI821": {
+        "model-http-500",
+        "model-drop-in-text",
+        "model-drop-in-arguments",
+        "failure-after-resume",
+    },
     "AGUI822": {
         "concurrent",
         "model-unicode",
         "model-reasoning",
         "model-text-then-call",
         "model-call-then-text",
+        "backend-tool",
+        "approve",
     },
-    "AGUI823": {"model-parallel-calls", "model-interleaved-calls"},
-    "AGUI824": {"model-context"},
+    "AGUI823": {"model-parallel-calls", "model-interleaved-calls", "backend-and-frontend"},
+    "AGUI824": {"unseen-history"},
     "AGUI825": {"model-context"},
+    "AGUI826": {"second-turn", "frontend-tool", "state-change"},
+    "AGUI827": {"state-change"},
+    "AGUI828": {"minimal-input", "concurrent"},
+    "AGUI829": {"second-turn"},
+    "AGUI830": {"model-cut-off-arguments"},
+    "AGUI831": {"approve"},
+    "AGUI832": {"two-approvals"},
 }
+# Each is also tried where it must not show.
+BYSTANDERS = {"plain", "accept", "initial-state", "model-no-arguments"}
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +69,16 @@ def statuses(report):
     return {scenario.name: scenario.status for scenario in report.scenarios}
 
 
+def found_in(report):
+    return {(d.rule, name) for d in report.diagnostics for name in (d.scenario, *d.also_in)}
+
+
 def test_the_reference_backend_passes_everything(model):
     with serve(create_app(model_url=model.url), 0) as url:
-        report = probe(url, model=model)
+        report = probe(url, model=model, **EVERYTHING)
     assert (statuses(report), report.diagnostics) == (dict.fromkeys(PLANS, "passed"), [])
-    assert report.notes == [f"sent {sum(plan.requests for plan in PLANS.values())} requests"]
+    # One more shows that get_weather does not pause.
+    assert report.notes == [f"sent {sum(plan.requests for plan in PLANS.values()) + 1} requests"]
 
 
 def test_every_probe_rule_has_a_switch():
@@ -68,12 +89,15 @@ def test_every_probe_rule_has_a_switch():
 
 
 @pytest.mark.parametrize("rule_id", SWITCHES)
-def test_each_rule_fires_on_its_switch_and_only_there(model, rule_id):
-    report = probe(create_app([rule_id], model.url), model=model)
-    found = {(d.rule, d.scenario) for d in report.diagnostics if d.category == "probe"}
+def test_each_rule_fires_on_its_switch(model, rule_id):
+    only = SWITCHES[rule_id] | ({"plain"} if rule_id == "AGUI828" else BYSTANDERS)
+    report = probe(create_app([rule_id], model.url), model=model, only=only, **EVERYTHING)
+    found = {pair for pair in found_in(report) if RULES[pair[0]].layer == "probe"}
+    # The call that is left without a result goes back to the model on the next turn.
+    found -= {("AGUI829", "approve")} if rule_id == "AGUI831" else set()
     assert found == {(rule_id, scenario) for scenario in SWITCHES[rule_id]}
     status = {"error": "failed", "warning": "warned"}.get(RULES[rule_id].level("1.0"))
-    not_passed = {name: s for name, s in statuses(report).items() if s in ("failed", "warned")}
+    not_passed = {name: s for name, s in statuses(report).items() if s != "passed"}
     assert not_passed == (dict.fromkeys(SWITCHES[rule_id], status) if status else {})
     assert report.ok == (status != "failed")
 
@@ -180,7 +204,9 @@ def test_list_and_the_docs_name_every_scenario():
     for plan in ALL_PLANS.values():
         assert f"{plan.name} " in listing
         assert f"| `{plan.name}` | {plan.requests} | {plan.summary} |" in page
-    assert re.search(r"\d+ requests, or \d+ with", listing)[0] in page
+    plain = sum(plan.requests for plan in PLANS.values() if not plan.needs_model)
+    scripted = sum(plan.requests for plan in PLANS.values() if not plan.needs_tool)
+    assert f"{plain} requests, or {scripted} with" in page
     assert cli("probe", "--list", "--only", "nonsense").returncode == 2
 
 

@@ -278,7 +278,7 @@ def test_no_output_of_a_probe_has_a_secret(tmp_path):
     options = "--only", "second-turn", "--input", "in", "--header", login, "--record", "r.har"
     with serving(leak) as server:
         done = cli("probe", server.url, *options, *FILES, cwd=tmp_path)
-    assert "curl " in done.out
+    assert "accessToken" in json.loads((tmp_path / "r.json").read_text())["scenarios"][0]["request"]
     for output in done.out, *(path.read_text() for path in tmp_path.glob("r.*")):
         assert not any(secret in output for secret in secrets)
 

@@ -3,7 +3,8 @@
     uvicorn app:app --host 127.0.0.1 --port 8000
 
 It needs no model, but uses the one at OPENAI_BASE_URL if that is set. FAULTS takes rule ids, such
-as FAULTS=AGUI803,AGUI821. It pauses on a message that has the word "approval".
+as FAULTS=AGUI803,AGUI821. It pauses on a message that has the word "approval", and when the
+model calls its tool delete_file. Its other tool, get_weather, runs at once.
 """
 
 import json
@@ -16,6 +17,7 @@ from ag_ui.core import RunAgentInput
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import StreamingResponse
 from reference_agent import event, run_agent
+from reference_memory import Memory
 from reference_model import Json
 
 PROTOBUF = "application/vnd.ag-ui.event+proto"
@@ -42,7 +44,7 @@ def create_app(faults: Iterable[str] = (), model_url: str | None = None) -> Fast
     switches = frozenset(faults)
     headers = {"Authorization": f"Bearer {os.environ.get('OPENAI_API_KEY', 'none')}"}
     client = httpx2.AsyncClient(base_url=model_url, headers=headers) if model_url else None
-    app = FastAPI()
+    app, memory = FastAPI(), Memory(switches)
 
     @app.post("/")
     async def run(http: Request) -> StreamingResponse:
@@ -56,7 +58,7 @@ def create_app(faults: Iterable[str] = (), model_url: str | None = None) -> Fast
         if any(REFUSALS[fault](request) for fault in switches.intersection(REFUSALS)):
             raise HTTPException(422, "Refused on purpose.")
         mislabelled = "AGUI806" in switches and PROTOBUF in http.headers.get("accept", "")
-        events = run_agent(request, client, switches)
+        events = run_agent(request, client, switches, memory)
         return _stream(events, PROTOBUF if mislabelled else "text/event-stream")
 
     return app

@@ -7,10 +7,6 @@ from agui_check.net.endpoint import Endpoint
 from agui_check.protocol.response import SSE_TYPE
 
 
-def accept_of(exchange: Exchange) -> str:
-    return dict(exchange.request_headers).get("accept", SSE_TYPE)
-
-
 def shown_body(exchange: Exchange) -> str:
     # These JSON escapes keep the body valid where `printable` would otherwise change it.
     body = exchange.request_body.decode().replace("\x7f", "\\u007f").replace("##[", "#\\u0023[")
@@ -18,7 +14,8 @@ def shown_body(exchange: Exchange) -> str:
 
 
 def curl_line(endpoint: Endpoint, exchange: Exchange) -> str:
-    headers = {"Content-Type": "application/json", "Accept": accept_of(exchange)}
+    accept = dict(exchange.request_headers).get("accept", SSE_TYPE)
+    headers = {"Content-Type": "application/json", "Accept": accept}
     headers |= {name: "<value>" for name, _ in endpoint.headers}
     words = ["curl", "-sSN", endpoint.show(exchange.url)]
     for name, value in headers.items():

@@ -1,4 +1,4 @@
-"""Comparing what the scripted model was sent and said with what the client sent and got."""
+"""Comparing what the scripted model said with what the UI got."""
 
 import json
 from collections import Counter
@@ -6,21 +6,47 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from unicodedata import normalize
 
-from agui_check.backend_suite.runner import ScenarioRunner
+from agui_check.backend_suite.runner import NotExercisedError, ScenarioRunner
 from agui_check.base.jsontext import loads
 from agui_check.base.untrusted import clip, quote
 from agui_check.client_model.client import Kind
 from agui_check.driver.turn import Turn
 from agui_check.rules import probe
 from agui_check.rules.rule import Severity
-from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
+from agui_check.scripted_model.replies import Reply
+from agui_check.scripted_model.server import DEFAULT_REPLY
 
+NEVER_CALLED = "the backend never called the scripted model"
 _MOSTLY_THE_SAME = 0.5
 
 CallText = tuple[str, str]  # a tool's name and its arguments
 
 
-def check_words(
+def was_played(runner: ScenarioRunner, _: Turn) -> None:
+    if not runner.calls:
+        raise NotExercisedError(NEVER_CALLED)
+    if runner.replies and not runner.played:
+        which = "the tools to call" if runner.tool else "the request's tools"
+        raise NotExercisedError(f"the backend did not offer {which} to the model")
+
+
+def was_shown_in_full(runner: ScenarioRunner, turn: Turn) -> None:
+    """Whether the model's API could say what sets the reply apart, and the UI got to see it."""
+    assert runner.played
+    reply, said = runner.played.reply, runner.played.said
+    if (reply.interleaved, reply.calls_first) != (said.interleaved, said.calls_first):
+        raise NotExercisedError(f"{runner.played.prompt.api}, as it was called, has no such order")
+    if reply.reasoning and not said.reasoning:
+        raise NotExercisedError("the backend does not ask the model for its reasoning")
+    if reply.reasoning and not _shows_reasoning(turn):
+        raise NotExercisedError("the backend forwards no reasoning")
+
+
+def check_words(runner: ScenarioRunner, turn: Turn) -> None:
+    compare_words(runner, turn, [call.said for call in runner.calls])
+
+
+def compare_words(
     runner: ScenarioRunner, turn: Turn, replies: list[Reply], beside: Sequence[Reply] = ()
 ) -> None:
     """`replies` has one entry for each time that the backend called the model.
@@ -28,12 +54,12 @@ def check_words(
     `beside` is what the model said to other threads meanwhile.
     """
     words = "".join(reply.text + reply.reasoning for reply in (*replies, *beside))
-    _compare_words(runner, turn, "text", [reply.text for reply in replies], words)
-    if shows_reasoning(turn):
-        _compare_words(runner, turn, "reasoning", [reply.reasoning for reply in replies], words)
+    _compare_kind(runner, turn, "text", [reply.text for reply in replies], words)
+    if _shows_reasoning(turn):
+        _compare_kind(runner, turn, "reasoning", [reply.reasoning for reply in replies], words)
 
 
-def shows_reasoning(turn: Turn) -> bool:
+def _shows_reasoning(turn: Turn) -> bool:
     return bool(_streamed(turn, "reasoning") or turn.said_as("reasoning"))
 
 
@@ -41,7 +67,7 @@ def _streamed(turn: Turn, kind: Kind) -> str:
     return "".join(item.text for item in turn.client.streamed if item.kind == kind)
 
 
-def _compare_words(
+def _compare_kind(
     runner: ScenarioRunner, turn: Turn, kind: Kind, said: list[str], words: str
 ) -> None:
     # A backend that asks several times may show all of the answers, or some from either end.
@@ -65,7 +91,7 @@ def _compare_words(
             contrast = f"said {quote(expected, 80)}, and the UI {verb} {quote(got, 160)}"
             message = f"{kind} is {how}: the model {contrast}"
             severity: Severity | None = "warning" if may_be_meant(expected, got, words) else None
-            runner.find(probe.TEXT_DIFFERS, message, turn.exchange, f"{kind} {how}", severity)
+            runner.find(probe.TEXT_DIFFERS, message, turn, f"{kind} {how}", severity)
             return
 
 
@@ -83,9 +109,8 @@ def may_be_meant(expected: str, got: str, words: str) -> bool:
     return expected in got or got.casefold() == expected.casefold() or not is_mangled
 
 
-def check_calls(runner: ScenarioRunner, turn: Turn, reply: Reply) -> None:
-    asked = [(call.name, call.text) for call in reply.calls]
-    names = {name for name, _ in asked}
+def check_calls(runner: ScenarioRunner, turn: Turn) -> None:
+    assert runner.played
     by_id: dict[str, CallText] = {}
     for item in turn.client.streamed:
         if item.kind == "call":
@@ -94,6 +119,10 @@ def check_calls(runner: ScenarioRunner, turn: Turn, reply: Reply) -> None:
     streamed = [*by_id.values()]
     functions = (call["function"] for m in turn.new_messages for call in m.get("toolCalls", ()))
     held = [(function["name"], function["arguments"]) for function in functions]
+    # A backend may keep the calls of its own tools from the UI.
+    hidden = {runner.tool.name} - {name for name, _ in streamed + held} if runner.tool else ()
+    asked = [(call.name, call.text) for call in runner.played.said.calls if call.name not in hidden]
+    names = {name for name, _ in asked}
     for calls, verb in (streamed or held, "gets"), (held, "ends up with"):
         got = [call for call in calls if call[0] in names]
         if Counter(map(_normal, got)) != Counter(map(_normal, asked)):
@@ -105,7 +134,7 @@ def check_calls(runner: ScenarioRunner, turn: Turn, reply: Reply) -> None:
                 else "wrong-arguments"
             )
             message = f"the model asked for {_listing(asked)}, and the UI {verb} {_listing(got)}"
-            runner.find(probe.CALLS_DIFFER, message, turn.exchange, how)
+            runner.find(probe.CALLS_DIFFER, message, turn, how)
             return
 
 
@@ -120,20 +149,44 @@ def _listing(calls: list[CallText]) -> str:
     return " and ".join(f"{name}({clip(text, 80)})" for name, text in calls[:4]) or "no call"
 
 
-def check_prompt(runner: ScenarioRunner, turn: Turn, text: str, what: str) -> None:
-    """Whether the model was sent `text`, if it was called at all."""
-    calls = runner.setting.model.calls if runner.setting.model else []
-    if calls and not any(text in json.dumps(call.request.get("messages")) for call in calls):
-        runner.find(probe.PROMPT_INCOMPLETE, f"{what} is not in the model's prompt", turn.exchange)
+def check_failure(runner: ScenarioRunner, turn: Turn) -> None:
+    last = runner.calls[-1]
+    if turn.outcome != "success":
+        return
+    if last is runner.played:
+        how = "answered HTTP 500" if last.reply.failure == "http-500" else "dropped the connection"
+        runner.find(probe.FAILURE_AS_SUCCESS, f"the model {how}, and the run succeeded", turn)
+    elif DEFAULT_REPLY.text not in turn.text:
+        raise NotExercisedError("the backend called the model again, but showed no new answer")
+
+
+def check_cut_off(runner: ScenarioRunner, turn: Turn) -> None:
+    """Arguments that arrive as they were cut are no JSON, so no application acts on them."""
+    assert runner.played
+    if turn.outcome not in ("success", "interrupt"):
+        return
+    said = {call.text.strip() for call in runner.played.said.calls}
+    functions = (call["function"] for call in turn.pending_calls)
+    other = [(f["name"], f["arguments"]) for f in functions if f["arguments"].strip() not in said]
+    start = "the model ran out of tokens inside a call's arguments, and the run succeeded with"
+    if other:
+        runner.find(probe.CUT_OFF_AS_SUCCESS, f"{start} {_listing(other)}", turn, "other-arguments")
+    elif not (turn.text.strip() or any(m.get("toolCalls") for m in turn.new_messages)):
+        runner.find(probe.CUT_OFF_AS_SUCCESS, f"{start} no call and no text", turn, "nothing")
 
 
 def check_usage(runner: ScenarioRunner, turn: Turn) -> None:
-    model = runner.setting.model
-    reporting = sum(call.reported_usage for call in model.calls) if model else 0
-    for key, each in ("inputTokens", INPUT_TOKENS), ("outputTokens", OUTPUT_TOKENS):
+    assert runner.setting.model
+    calls = *runner.calls, *runner.setting.model.side_calls
+    usages = [call.usage for call in calls if call.usage]
+    totals = {
+        "inputTokens": sum(usage.input_tokens for usage in usages),
+        "outputTokens": sum(usage.output_tokens for usage in usages),
+    }
+    for key, total in totals.items():
         counts = [entry[key] for entry in turn.client.usage if key in entry]
-        if counts and not (reporting and sum(counts) == reporting * each):
-            theirs = reporting * each if reporting else "none"
+        if counts and not (usages and sum(counts) == total):
+            theirs = total if usages else "none"
             message = f"the run reports {key} {sum(counts)}, and the model reported {theirs}"
-            runner.find(probe.USAGE_DIFFERS, message, turn.exchange)
+            runner.find(probe.USAGE_DIFFERS, message, turn)
             return

@@ -1,23 +1,26 @@
 """Scenarios of one request: what a backend has to accept, and what it has to refuse."""
 
 import json
-from typing import Any
+from dataclasses import replace
 
+from agui_check.backend_suite.actions import Action, with_members
+from agui_check.backend_suite.markers import Marked
+from agui_check.backend_suite.plan import Plan, Step
 from agui_check.backend_suite.runner import (
     UNAVAILABLE,
+    CutShortError,
     NotExercisedError,
-    Plan,
     ScenarioRunner,
     failure_of,
 )
 from agui_check.base.errors import CheckError
 from agui_check.base.ids import new_id
-from agui_check.driver.requests import user_message
 from agui_check.driver.turn import Turn
 from agui_check.net.endpoint import ACCEPT_PROTOBUF
 from agui_check.protocol.response import SSE_TYPE
 from agui_check.rules import lifecycle, probe
 from agui_check.rules.editions import OLDEST, in_order
+from agui_check.scripted_model.replies import Json
 
 # Bytes and a handle, so there is nothing for the backend to fetch.
 UNUSABLE_PARTS = [
@@ -33,17 +36,21 @@ UNUSABLE_PARTS = [
 _PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
 )
+_IMAGE = {"type": "image", "source": {"type": "data", "value": _PIXEL, "mimeType": "image/png"}}
 _NEWER = "1.99"
 _MAY_BLAME_THE_BODY = frozenset({200, 400, 422, 500})
 
 
-async def plain(runner: ScenarioRunner) -> None:
+async def _first_contact(runner: ScenarioRunner, step: Step) -> Turn:
+    """It settles how the backend is spoken to, and whether anything can be probed."""
     setting = runner.setting
-    thread = runner.thread()
-    turn = await runner.send(thread, runner.opening(thread), judged=False)
+    turn = await runner.send(step.user(runner), judged=False)
+    if not turn.exchange.status:
+        raise CheckError(turn.exchange.problem)
     if failure_of(turn) and (without_version := await _succeeds_only_without_version(runner, turn)):
         message = f"a request with protocolVersion {failure_of(turn)}; without it, it succeeds"
-        runner.find(probe.CURRENT_CLIENTS_REFUSED, message, turn.exchange)
+        runner.find(probe.CURRENT_CLIENTS_REFUSED, message, turn)
+        runner.standalone.append(turn.exchange)
         turn = without_version
     runner.judge(turn)
     report = turn.report
@@ -56,6 +63,7 @@ async def plain(runner: ScenarioRunner) -> None:
     assert report
     setting.plain_seconds = turn.exchange.seconds
     setting.edition = in_order([OLDEST, *report.editions])[-1]
+    return turn
 
 
 async def _succeeds_only_without_version(runner: ScenarioRunner, failed: Turn) -> Turn | None:
@@ -65,125 +73,197 @@ async def _succeeds_only_without_version(runner: ScenarioRunner, failed: Turn) -
     turns = []
     # Asking again with the version tells a refusal from a passing fault.
     for with_version in False, True:
-        thread = runner.thread()
-        request = runner.opening(thread)
+        thread = runner.new_thread()
+        request = runner.opening(thread=thread)
         if not with_version:
             del request["protocolVersion"]
-        turns.append(await runner.send(thread, request, judged=False))
+        turns.append(await runner.send(request, thread, judged=False))
         if bool(failure_of(turns[-1])) != with_version:
             return None
     runner.setting.omit_version = True
     return turns[0]
 
 
-async def minimal_input(runner: ScenarioRunner) -> None:
-    thread = runner.thread()
-    full = runner.opening(thread)
-    turn = await runner.send(thread, {key: full[key] for key in ("threadId", "runId", "messages")})
-    empty: dict[str, Any] = {"state": {}, "tools": [], "context": [], "forwardedProps": {}}
-    control = empty if any(full.get(key) for key in empty) else {}
-    what = "a request with only threadId, runId and messages"
-    await runner.expect_run(turn, probe.MINIMAL_REFUSED, what, **control)
+def _minimal(runner: ScenarioRunner) -> Json:
+    full = runner.opening()
+    return {key: full[key] for key in ("threadId", "runId", "messages")}
 
 
-async def unknown_members(runner: ScenarioRunner) -> None:
-    thread = runner.thread()
-    message = user_message(runner.setting.prompt) | {"aguiCheckUnknown": True}
-    turn = await runner.send(thread, thread.next_request(message, aguiCheckUnknown={"a": 1}))
-    await runner.expect_run(turn, probe.UNKNOWN_MEMBER_REFUSED, "a request with unknown members")
+def _empty_members_fail(_: ScenarioRunner, turn: Turn) -> None:
+    if failure := failure_of(turn):
+        raise NotExercisedError(f"a request with those members empty also {failure}")
 
 
-async def newer_version(runner: ScenarioRunner) -> None:
+def _with_unknown_members(runner: ScenarioRunner) -> Json:
+    request = runner.opening(aguiCheckUnknown={"a": 1})
+    request["messages"][-1]["aguiCheckUnknown"] = True
+    return request
+
+
+def _of_newer_version(runner: ScenarioRunner) -> Json:
     if runner.setting.omit_version:
         raise NotExercisedError("the backend refuses any protocolVersion")
-    turn = await runner.ask(protocolVersion=_NEWER, off=[lifecycle.NEWER_VERSION.id])
-    served = await runner.expect_run(
-        turn, probe.NEWER_MINOR_MISHANDLED, f"a request of version {_NEWER}"
-    )
-    if served and turn.client.version == _NEWER:
+    return runner.opening(protocolVersion=_NEWER)
+
+
+def _declares_own_version(runner: ScenarioRunner, turn: Turn) -> None:
+    if turn.client.version == _NEWER:
         message = f"RUN_STARTED echoes the request's version {_NEWER} instead of declaring its own"
-        runner.find(probe.NEWER_MINOR_MISHANDLED, message, turn.exchange, "echo")
+        runner.find(probe.NEWER_MINOR_MISHANDLED, message, turn, "echo")
 
 
-async def malformed_json(runner: ScenarioRunner) -> None:
-    body = json.dumps(runner.opening(runner.thread()))
-    await _expect_refusal(runner, body[: len(body) // 2], "a body that is not JSON")
+def _half_a_body(runner: ScenarioRunner) -> bytes:
+    body = json.dumps(runner.opening()).encode()
+    return body[: len(body) // 2]
 
 
-async def malformed_field(runner: ScenarioRunner) -> None:
-    body = json.dumps(runner.opening(runner.thread()) | {"messages": "hello"})
-    await _expect_refusal(runner, body, "a request whose `messages` is a string")
+def _malformed(what: str, user: Action) -> Step:
+    def is_refused(runner: ScenarioRunner, turn: Turn) -> None:
+        if turn.exchange.status in (0, *UNAVAILABLE):
+            raise NotExercisedError(f"the request {failure_of(turn)}")
+        if turn.exchange.succeeded:
+            runner.find(probe.MALFORMED_ACCEPTED, f"{what} got HTTP {turn.exchange.status}", turn)
 
-
-async def _expect_refusal(runner: ScenarioRunner, body: str, what: str) -> None:
     # Whatever such a stream holds follows from its having been started at all.
-    turn = await runner.send(runner.thread(), body.encode(), judged=False)
-    if turn.exchange.status in (0, *UNAVAILABLE):
-        raise NotExercisedError(f"the request {failure_of(turn)}")
-    if turn.exchange.succeeded:
-        runner.find(
-            probe.MALFORMED_ACCEPTED, f"{what} got HTTP {turn.exchange.status}", turn.exchange
-        )
+    return Step(what, user, checks=(is_refused,), refusal=None, judged=False)
 
 
-def _with_parts(runner: ScenarioRunner, *parts: object) -> list[object]:
-    prompt = runner.setting.prompt
-    return [*(prompt if isinstance(prompt, list) else [{"type": "text", "text": prompt}]), *parts]
+def _with_parts(what: str, *parts: object) -> Step:
+    def act(runner: ScenarioRunner) -> Json:
+        prompt = runner.setting.prompt
+        if not isinstance(prompt, list):
+            prompt = [{"type": "text", "text": runner.mark(prompt, Marked.USER)}]
+        message = {"id": new_id(), "role": "user", "content": [*prompt, *parts]}
+        return runner.thread.next_request(message)
+
+    control = (_with_parts("a message whose content is a list of one text part"),) if parts else ()
+    return Step(what, act, refusal=probe.UNUSABLE_PART_FAILS, control=control)
 
 
-async def content_parts(runner: ScenarioRunner) -> None:
-    image = {"type": "image", "source": {"type": "data", "value": _PIXEL, "mimeType": "image/png"}}
-    turn = await runner.ask(_with_parts(runner, image))
-    await runner.expect_run(
-        turn, probe.UNUSABLE_PART_FAILS, "a message with text and an inline image"
-    )
-
-
-async def unusable_part(runner: ScenarioRunner) -> None:
-    turn = await runner.ask(_with_parts(runner, *UNUSABLE_PARTS))
-    what = "a message with an inline video and another provider's file handle"
-    await runner.expect_run(turn, probe.UNUSABLE_PART_FAILS, what)
-
-
-async def accept(runner: ScenarioRunner) -> None:
-    for accepted in SSE_TYPE, ACCEPT_PROTOBUF:
-        thread = runner.thread()
-        turn = await runner.send(thread, runner.opening(thread), accept=accepted, judged=False)
+def _accepting(accepted: str) -> Step:
+    def is_as_labelled(runner: ScenarioRunner, turn: Turn) -> None:
         declared, found = turn.exchange.head.format, turn.body_format
         if turn.report and turn.exchange.head.contradicts(found):
             message = f"Content-Type says {declared}, but the body is {found}"
-            runner.find(probe.ACCEPT_IGNORED, message, turn.exchange, "mismatch", "error")
-            return
+            runner.find(probe.ACCEPT_IGNORED, message, turn, "mismatch", "error")
+            raise CutShortError
         runner.judge(turn)
         if turn.report and declared == "protobuf" and accepted == SSE_TYPE:
-            runner.find(probe.ACCEPT_IGNORED, "a request for SSE alone got protobuf", turn.exchange)
-        await runner.expect_run(turn, probe.ACCEPT_IGNORED, f"a request that accepts {accepted}")
+            runner.find(probe.ACCEPT_IGNORED, "a request for SSE alone got protobuf", turn)
+
+    return Step(
+        f"a request that accepts {accepted}",
+        unless=(is_as_labelled,),
+        refusal=probe.ACCEPT_IGNORED,
+        judged=False,
+        accept=accepted,
+        new_thread=True,
+    )
 
 
-async def initial_state(runner: ScenarioRunner) -> None:
-    state = runner.setting.base.get("state") or {"aguiCheck": {"items": ["first"], "count": 1}}
-    turn = await runner.ask(state=state)
+def _with_state(runner: ScenarioRunner) -> Json:
+    made_up = {"aguiCheck": {"items": [runner.mark("first", Marked.STATE)], "count": 1}}
+    return runner.opening(state=runner.setting.base.get("state") or made_up)
+
+
+def state_is_refused(_: ScenarioRunner, turn: Turn) -> None:
     if 400 <= turn.exchange.status < 500 and turn.exchange.status not in UNAVAILABLE:
         raise NotExercisedError(f"a made-up state {failure_of(turn)}; give your own with --input")
-    await runner.require_run(turn, "a request with state", "warning")
 
 
-async def unknown_resume(runner: ScenarioRunner) -> None:
-    turn = await runner.ask(resume=[{"interruptId": new_id(), "status": "cancelled"}])
-    what = "a request that resumes an interrupt which was never raised"
-    await runner.expect_run(turn, probe.UNKNOWN_RESUME_FAILS, what)
+WITH_STATE = Step(
+    "a request with state", _with_state, unless=(state_is_refused,), severity="warning"
+)
+_EMPTY_MEMBERS = Step(
+    "a request whose other members are empty",
+    with_members(state={}, tools=[], context=[], forwardedProps={}),
+    unless=(_empty_members_fail,),
+)
 
 
-PLAIN = Plan("plain", "What a current client sends.", 1, plain)
+def _plan(name: str, summary: str, *steps: Step) -> Plan:
+    return Plan(name, summary, steps)
+
+
+PLAIN = _plan(
+    "plain",
+    "What a current client sends.",
+    Step("a plain request", refusal=None, delivery=_first_contact),
+)
 PLANS = [
-    Plan("minimal-input", "Only threadId, runId and messages.", 1, minimal_input),
-    Plan("unknown-members", "Members that the schema lacks.", 1, unknown_members),
-    Plan("newer-version", f"protocolVersion {_NEWER}.", 1, newer_version),
-    Plan("malformed-json", "A body that is not JSON.", 1, malformed_json),
-    Plan("malformed-field", "A known field of the wrong type.", 1, malformed_field),
-    Plan("content-parts", "A message of text and an inline image.", 1, content_parts),
-    Plan("unusable-part", "Parts that no model can use.", 1, unusable_part),
-    Plan("accept", "Accept with and without protobuf.", 2, accept),
-    Plan("initial-state", "A run that starts from a state.", 1, initial_state),
-    Plan("unknown-resume", "A resume entry for no interrupt.", 1, unknown_resume),
+    _plan(
+        "minimal-input",
+        "Only threadId, runId and messages.",
+        Step(
+            "a request with only threadId, runId and messages",
+            _minimal,
+            refusal=probe.MINIMAL_REFUSED,
+            control=(_EMPTY_MEMBERS,),
+        ),
+    ),
+    _plan(
+        "unknown-members",
+        "Members that the schema lacks.",
+        Step(
+            "a request with unknown members",
+            _with_unknown_members,
+            refusal=probe.UNKNOWN_MEMBER_REFUSED,
+        ),
+    ),
+    _plan(
+        "newer-version",
+        f"protocolVersion {_NEWER}.",
+        Step(
+            f"a request of version {_NEWER}",
+            _of_newer_version,
+            checks=(_declares_own_version,),
+            refusal=probe.NEWER_MINOR_MISHANDLED,
+            provokes=(lifecycle.NEWER_VERSION,),
+        ),
+    ),
+    _plan(
+        "malformed-json",
+        "A body that is not JSON.",
+        _malformed("a body that is not JSON", _half_a_body),
+    ),
+    _plan(
+        "malformed-field",
+        "A known field of the wrong type.",
+        _malformed(
+            "a request whose `messages` is a string",
+            lambda runner: json.dumps(runner.opening(messages="hello")).encode(),
+        ),
+    ),
+    _plan(
+        "content-parts",
+        "A message of text and an inline image.",
+        _with_parts("a message with text and an inline image", _IMAGE),
+    ),
+    _plan(
+        "unusable-part",
+        "Parts that no model can use.",
+        _with_parts(
+            "a message with an inline video and another provider's file handle", *UNUSABLE_PARTS
+        ),
+    ),
+    _plan(
+        "accept",
+        "Accept with and without protobuf.",
+        _accepting(SSE_TYPE),
+        _accepting(ACCEPT_PROTOBUF),
+    ),
+    _plan(
+        "initial-state", "A run that starts from a state.", replace(WITH_STATE, shares_state=True)
+    ),
+    _plan(
+        "unknown-resume",
+        "A resume entry for no interrupt.",
+        Step(
+            "a request that resumes an interrupt which was never raised",
+            lambda runner: runner.opening(
+                resume=[{"interruptId": new_id(), "status": "cancelled"}]
+            ),
+            refusal=probe.UNKNOWN_RESUME_FAILS,
+        ),
+    ),
 ]

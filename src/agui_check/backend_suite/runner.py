@@ -1,34 +1,30 @@
-"""One scenario under way: its requests, its findings and its verdict."""
+"""One scenario under way: its thread, its requests and its findings."""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
 
-from agui_check.backend_suite.curl_line import accept_of
-from agui_check.base.errors import CheckError
+from agui_check.backend_suite.markers import Marked, Markers
 from agui_check.base.ids import new_id
 from agui_check.base.untrusted import quote
 from agui_check.config.options import Options, configure
 from agui_check.driver.requests import user_message
-from agui_check.driver.thread import Thread, tool_answer
+from agui_check.driver.thread import Thread
 from agui_check.driver.turn import Turn
 from agui_check.exchange.exchange import Exchange, ProbeNotes
 from agui_check.net.endpoint import Endpoint
-from agui_check.protocol import copilotkit
 from agui_check.protocol.response import LINGER_SECONDS
 from agui_check.results.merging import labelled, report_of
-from agui_check.results.report import NEEDS_MODEL, Report, ScenarioFinding
-from agui_check.results.scenarios import Conducted
-from agui_check.rules import RULES, probe
+from agui_check.results.report import Report, ScenarioFinding
+from agui_check.rules import RULES
 from agui_check.rules.editions import Edition
 from agui_check.rules.rule import Rule, Severity
-from agui_check.scripted_model.replies import Json, Reply
-from agui_check.scripted_model.server import ScriptedModel
+from agui_check.scripted_model.replies import Call, Json, Reply
+from agui_check.scripted_model.server import DEFAULT_REPLY, ModelCall, ScriptedModel
 
 # The requests are ours, and some are odd on purpose.
 REQUEST_RULES = [rule.id for rule in RULES.values() if rule.layer == "request"]
@@ -38,6 +34,9 @@ _LOCKED = frozenset({409, 423})  # as a thread may be for a moment after its run
 PAUSES = 0.5, 1.0  # seconds before such a request is sent again
 _LONGEST_RETRY_AFTER = 30
 
+# In a step's replies, these stand for a call of the backend's tool and for a new marker.
+BACKEND_CALL, MARKER = Call("<the called tool>"), "<marker>"
+
 
 class NotExercisedError(Exception):
     """The scenario could not put the backend in the situation that it is about."""
@@ -45,10 +44,6 @@ class NotExercisedError(Exception):
 
 class CutShortError(Exception):
     """A finding stands in the way of the rest of the scenario."""
-
-
-class _PassingFaultError(Exception):
-    """A request failed, and succeeded when it was repeated."""
 
 
 @dataclass
@@ -62,24 +57,17 @@ class Setting:
     has_own_prompt: bool
     approve: bool
     model: ScriptedModel | None
+    calls: list[Call] = field(default_factory=list)  # those that the model may make of the backend
+    tool_kinds: dict[str, str] = field(default_factory=dict)  # "runs" or "pauses", once known
+    markers: Markers = field(default_factory=Markers)
     edition: Edition = "0.x"
     omit_version: bool = False
     halted: str | None = None  # why no more requests are to be sent
     plain_seconds: float = 0.0
-    is_down: bool = False
+    is_unchecked: bool = False  # the halt leaves the probe without a verdict
+    model_was_called: bool = False
     said_once: set[str] = field(default_factory=set)
     requests_sent: int = 0
-
-
-@dataclass(frozen=True)
-class Plan:
-    name: str
-    summary: str
-    requests: int  # when nothing fails
-    run: Callable[["ScenarioRunner"], Awaitable[None]]
-    needs_model: bool = False
-    needs_runtime: bool = False
-    is_named: bool = False  # the user has asked for it
 
 
 class ScenarioRunner:
@@ -87,86 +75,97 @@ class ScenarioRunner:
         self.name = name
         self.setting = setting
         self.reports: list[Report] = []
+        self.tool: Call | None = None  # of the backend
+        self.thread = self.new_thread()
+        self.turns: list[Turn] = []  # one for each step so far
+        self.replies: list[Reply] = []  # the script of this step
+        self.calls: list[ModelCall] = []  # those of the model in this step
+        self.transcript: list[tuple[Exchange, ModelCall]] = []
+        self.standalone: list[Exchange] = []  # those that their request alone brings about
+        self.is_control = False
+        self.is_in_doubt = False  # the last request got no answer from the backend itself
         self._exchanges: list[Exchange] = []  # that of each report
-        self._is_second_try = False
-        self._is_in_doubt = False  # the last request got no answer from the backend itself
+        self._found: set[tuple[str, str, str]] = set()
 
-    def thread(self, **members: Any) -> Thread:
+    def new_thread(self, **members: Any) -> Thread:
         base = self.setting.base | {"threadId": new_id()} | members
         return Thread(self.setting.endpoint, base)
 
-    def script(self, *replies: Reply, **fallback: Reply) -> None:
+    def mark(self, content: Any, kind: Marked, thread: Thread | None = None) -> Any:
+        """The content with a new marker, if there is a scripted model to look for it."""
+        if not self.setting.model:
+            return content
+        marker = self.setting.markers.new(kind, (thread or self.thread).id)
+        if isinstance(content, list):
+            return [*content, {"type": "text", "text": marker}]
+        return f"{content} {marker}".lstrip()
+
+    def opening(self, prompt: Any = None, thread: Thread | None = None, **members: Any) -> Json:
+        content = self.mark(prompt or self.setting.prompt, Marked.USER, thread)
+        return (thread or self.thread).next_request(user_message(content), **members)
+
+    def script(self, *replies: Reply) -> list[Reply]:
+        """A lone reply of words is given as often as the model is asked."""
+        cast = [self._cast(r) for r in replies if self.tool or BACKEND_CALL not in r.calls]
+        repeats = len(cast) == 1 and not (cast[0].calls or cast[0].failure)
+        # The same words in two turns would look like a message that the backend repeats.
+        usual = Reply(f"{DEFAULT_REPLY.text} This is turn {len(self.turns) + 1}.")
         if self.setting.model:
-            self.setting.model.script(*replies, **fallback)
+            self.setting.model.script(*cast, fallback=cast[0] if repeats else usual)
+        return cast
 
-    async def ask(
-        self, prompt: Any = None, *, off: Iterable[str] = (), patient: bool = True, **members: Any
-    ) -> Turn:
-        """One request on a fresh thread."""
-        thread = self.thread()
-        return await self.send(
-            thread, self.opening(thread, prompt, **members), off=off, patient=patient
-        )
+    def _cast(self, reply: Reply) -> Reply:
+        calls = (self.tool if self.tool and call is BACKEND_CALL else call for call in reply.calls)
+        text = reply.text
+        if MARKER in text:
+            text = self.mark(text.removesuffix(MARKER).rstrip(), Marked.AGENT)
+        return replace(reply, text=text, calls=[Call(c.name, c.arguments) for c in calls])
 
-    def opening(self, thread: Thread, prompt: Any = None, **members: Any) -> Json:
-        return thread.next_request(user_message(prompt or self.setting.prompt), **members)
-
-    def follow_up(self, thread: Thread, *messages: Json, approve: bool = False) -> Json:
-        """The thread's next request. It declines whatever the last turn left open."""
-        assert thread.last
-        last = thread.last
-        offered = {tool.get("name") for tool in (last.request or {}).get("tools", ())}
-        answered = {message.get("toolCallId") for message in messages}
-        declined = [
-            tool_answer(call["id"], "The user declined.")
-            for call in last.pending_calls
-            if call["function"]["name"] in offered and call["id"] not in answered
-        ]
-        resume = [_resume_entry(interrupt, approve=approve) for interrupt in last.interrupts]
-        return thread.next_request(*declined, *messages) | ({"resume": resume} if resume else {})
+    @property
+    def played(self) -> ModelCall | None:
+        """The model's call that got this step's first reply."""
+        return next((c for c in self.calls for r in self.replies[:1] if c.reply is r), None)
 
     async def send(
         self,
-        thread: Thread,
         request: Json | bytes,
+        thread: Thread | None = None,
         *,
         off: Iterable[str] = (),
         judged: bool = True,
         patient: bool = True,
+        shares_state: bool = False,
         **how: Any,
     ) -> Turn:
         """If `patient`, it waits for a backend that is busy, and tries again."""
-        setting = self.setting
+        setting, thread = self.setting, thread or self.thread
         off = [*REQUEST_RULES, *sorted(setting.said_once), *off]
         options = configure(setting.options, off=off, scenario=self.name)
         if setting.omit_version and isinstance(request, dict):
             request.pop("protocolVersion", None)
-        if self.name != "initial-state":
-            options = replace(options, features=frozenset())  # no other run has to share state
-        pauses = [*PAUSES] if patient and not _approves(request) else []
+        if not shares_state:
+            options = replace(options, features=frozenset())
+        pauses = [*PAUSES] if patient and not approves(request) else []
         while True:
             setting.requests_sent += 1
             calls_before = self._model_calls()
             turn = await thread.send(request, options, linger=LINGER_SECONDS + 0.1, **how)
             exchange = turn.exchange
-            if self.name == "plain" and not exchange.status:
-                raise CheckError(exchange.problem)
             exchange.probe = ProbeNotes(self.name, off)
             self._tell_amended(exchange)
             # A backend that has called the model is answering for it, and is not busy.
-            is_busy = (
-                exchange.status in UNAVAILABLE | _LOCKED and self._model_calls() == calls_before
-            )
-            if not (is_busy and pauses):
+            has_called = self._model_calls() != calls_before
+            setting.model_was_called |= has_called
+            if has_called or exchange.status not in UNAVAILABLE | _LOCKED or not pauses:
                 break
             await asyncio.sleep(max(pauses.pop(0), _retry_after(exchange)))
-        self._is_in_doubt = exchange.status in (0, *UNAVAILABLE) or exchange.ending == "reset"
+        self.is_in_doubt = exchange.status in (0, *UNAVAILABLE) or exchange.ending == "reset"
         if judged:
             self.judge(turn)
         return turn
 
     def judge(self, turn: Turn) -> None:
-        if turn.report and turn.exchange.probe:
+        if turn.report and turn.exchange.probe and not self.is_control:
             turn.exchange.probe.judged = True
             self._keep(turn.report, turn.exchange)
 
@@ -174,103 +173,40 @@ class ScenarioRunner:
         self,
         rule: Rule,
         message: str,
-        exchange: Exchange,
+        turn: Turn,
         cause: str = "",
         severity: Severity | None = None,
+        about: str = "",
     ) -> None:
-        """Report what only the scenario can see."""
+        """Report what only the scenario can see. Baselines store `cause` and `about`."""
         setting, cause = self.setting, f"{self.name} {cause}".strip()
-        shown = setting.endpoint.show(message)
-        finding = ScenarioFinding(rule.id, shown, cause, setting.edition, severity)
-        assert exchange.probe
-        exchange.probe.findings.append(finding)
-        self._keep(report_of(finding, setting.options), exchange)
+        about = f"{self.tool.name} {about}".strip() if self.tool else about
+        if (rule.id, cause, about) in self._found:  # a later step shows it again
+            return
+        self._found.add((rule.id, cause, about))
+        show = setting.endpoint.show
+        finding = ScenarioFinding(rule.id, show(message), cause, setting.edition, severity, about)
+        assert turn.exchange.probe
+        turn.exchange.probe.findings.append(finding)
+        self._keep(report_of(finding, setting.options), turn.exchange)
 
-    async def require_run(self, turn: Turn, what: str, severity: Severity | None = None) -> None:
-        """A step on the way, without which the scenario cannot go on."""
-        if not await self.expect_run(turn, probe.VALID_REQUEST_REFUSED, what, severity):
-            raise CutShortError
-
-    async def require_backend(self, **control: Any) -> None:
+    async def require_backend(self) -> None:
         """End the probe, unless a plain request still succeeds."""
         self.script()
-        thread = self.thread()
-        plain = await self.send(thread, self.opening(thread, **control), judged=False)
+        thread = self.new_thread()
+        plain = await self.send(self.opening(thread=thread), thread, judged=False)
         if failure := failure_of(plain):
-            if control:
-                raise NotExercisedError(f"a request with those members empty also {failure}")
             self.setting.halted = f"the backend stopped working: a plain request now {failure}"
-            self.setting.is_down = True
+            self.setting.is_unchecked = True
             raise NotExercisedError(self.setting.halted)
-
-    async def expect_run(
-        self, turn: Turn, rule: Rule, what: str, severity: Severity | None = None, **control: Any
-    ) -> bool:
-        """Report `rule` if the turn failed, fails again, and a plain request still succeeds."""
-        failure = failure_of(turn)
-        if failure is None:
-            return True
-        await self._require_lasting(turn)
-        await self.require_backend(**control)
-        if turn.exchange.status in UNAVAILABLE:  # it may have recovered just now
-            await self._require_lasting(turn)
-        if turn.exchange.status == 429:  # a limit that may well be meant
-            severity = "warning" if rule.level(self.setting.edition) == "error" else severity
-        self.find(rule, f"{what} {failure}", turn.exchange, severity=severity)
-        return False
-
-    async def conduct(self, plan: Plan) -> Conducted:
-        setting, reason = self.setting, None
-        try:
-            if plan.needs_model and not setting.model:
-                raise NotExercisedError(NEEDS_MODEL)
-            if setting.halted:
-                raise NotExercisedError(setting.halted)
-            if plan.needs_runtime and not setting.endpoint.runtime:
-                raise NotExercisedError(f"needs the base URL of a {copilotkit.NAME}")
-            await self._play(plan)
-        except NotExercisedError as error:
-            reason = setting.endpoint.show(str(error))
-        if self._is_in_doubt and not setting.halted:
-            with suppress(NotExercisedError):
-                await self.require_backend()
-        is_lost = reason and self.name in setting.options.exercised and not setting.halted
-        if is_lost and not setting.options.accept_all:
-            message = f"the baseline has this scenario as exercised, but {reason}"
-            lost = ScenarioFinding(
-                probe.NO_LONGER_EXERCISED.id, message, self.name, setting.edition
-            )
-            self.reports.append(labelled(report_of(lost, setting.options), scenario=self.name))
-        return Conducted(self.name, self.reports, reason)
 
     def exchange_of(self, report: Report) -> Exchange | None:
         pairs = zip(self.reports, self._exchanges, strict=False)
         return next((exchange for kept, exchange in pairs if kept is report), None)
 
-    async def _play(self, plan: Plan) -> None:
-        """After a failure that did not last, it starts over, and a second one then counts."""
-        for self._is_second_try in False, True:
-            self.script()
-            with suppress(_PassingFaultError):
-                with suppress(CutShortError):
-                    await plan.run(self)
-                return
-
-    async def _require_lasting(self, turn: Turn) -> None:
-        assert turn.request
-        if _approves(turn.request) or self._is_second_try:
-            return
-        is_opening = len(turn.request["messages"]) <= len(self.setting.base["messages"]) + 1
-        is_fresh = is_opening and self.name != "interrupt"
-        request = turn.request | {"runId": new_id()} | ({"threadId": new_id()} if is_fresh else {})
-        again = await self.send(
-            self.thread(), request, judged=False, accept=accept_of(turn.exchange)
-        )
-        if not failure_of(again):
-            raise _PassingFaultError
-
     def _model_calls(self) -> int:
-        return len(self.setting.model.calls) if self.setting.model else 0
+        model = self.setting.model
+        return len(model.calls) + len(model.side_calls) if model else 0
 
     def _keep(self, report: Report, exchange: Exchange) -> None:
         self.reports.append(labelled(report, scenario=self.name))
@@ -282,8 +218,8 @@ class ScenarioRunner:
             listener.amended(exchange)
 
 
-def _approves(request: Json | bytes) -> bool:
-    """An approval is never given twice."""
+def approves(request: Json | bytes) -> bool:
+    """An approval is never given twice by accident."""
     entries = request.get("resume", ()) if isinstance(request, dict) else ()
     return any(entry["status"] == "resolved" for entry in entries)
 
@@ -302,11 +238,3 @@ def failure_of(turn: Turn) -> str | None:
     if turn.outcome is None:
         return "timed out" if turn.exchange.ending == "timeout" else "got no finished run"
     return None
-
-
-def _resume_entry(interrupt: Json, *, approve: bool) -> Json:
-    if not approve:
-        return {"interruptId": interrupt["id"], "status": "cancelled"}
-    is_flag = interrupt.get("responseSchema", {}).get("type") == "boolean"
-    payload = is_flag or {"approved": True}
-    return {"interruptId": interrupt["id"], "status": "resolved", "payload": payload}

@@ -1,137 +1,95 @@
 """Scenarios in which the scripted model does what real models do on a bad day."""
 
-from collections.abc import Callable
-from functools import partial
-
-from agui_check.backend_suite import fidelity, tools
-from agui_check.backend_suite.runner import NotExercisedError, Plan, ScenarioRunner, failure_of
-from agui_check.driver.turn import Turn
+from agui_check.backend_suite import actions, fidelity, tools
+from agui_check.backend_suite.markers import Marked
+from agui_check.backend_suite.plan import Check, Plan, Step
+from agui_check.backend_suite.runner import ScenarioRunner
 from agui_check.rules import probe, toolcall
-from agui_check.scripted_model.replies import Call, Reply
-from agui_check.scripted_model.server import DEFAULT_REPLY, ModelCall
-
-NEVER_CALLED = "the backend never called the scripted model"
+from agui_check.scripted_model.replies import Call, Json, Reply
 
 # A combining accent, a joined emoji, a flag, and characters of two to four bytes.
 _UNICODE = "Cafe\u0301 naïve 数据 \U0001f469\u200d\U0001f4bb \U0001f1f3\U0001f1f4 done."
-_CONTEXT = {"description": "The user's favorite tea", "value": "lapsang-souchong"}
+_ONE_CALL = tools.TWO_CALLS[:1]
+_CUT_OFF = [Call(tools.NOTE, '{"text": "never fini')]
+WITH_TOOLS = Step("a request with frontend tools", actions.offer_tools)
 
 
-def _note() -> Call:
-    return Call(tools.NOTE, {"text": "first of two"})
+def _faithful(name: str, summary: str, reply: Reply) -> Plan:
+    step = Step(
+        "the model's reply was valid, but the request",
+        actions.offer_tools if reply.calls else actions.greet,
+        (reply,),
+        needs=(fidelity.was_played,),
+        checks=(fidelity.check_words, fidelity.check_calls, fidelity.was_shown_in_full),
+        refusal=probe.CALLS_DIFFER if reply.calls else probe.TEXT_DIFFERS,
+        cause="failed",
+        control=(WITH_TOOLS,) if reply.calls else (),
+    )
+    return Plan(f"model-{name}", summary, (step,), needs_model=True)
 
 
-def _both() -> list[Call]:
-    return [_note(), Call(tools.COLOR, {"color": "midnight blue"})]
+def _failing(name: str, summary: str, reply: Reply, check: Check = fidelity.check_failure) -> Plan:
+    step = Step(
+        WITH_TOOLS.what if reply.calls else "a request",
+        actions.offer_tools if reply.calls else actions.greet,
+        (reply,),
+        needs=(fidelity.was_played,),
+        checks=(check,),
+        provokes=(toolcall.ARGS_NOT_JSON,) if reply.calls else (),
+    )
+    return Plan(f"model-{name}", summary, (step,), needs_model=True)
 
 
-def _cut_off() -> list[Call]:
-    return [Call(tools.NOTE, '{"text": "never fini')]
-
-
-async def _play(runner: ScenarioRunner, reply: Reply) -> tuple[Turn, list[ModelCall]]:
-    model = runner.setting.model
-    assert model
-    if reply.calls:
-        model.script(reply)
-        offered = [*runner.setting.base.get("tools", ()), *tools.TOOLS]
-        # Arguments that the script cut off are not the backend's fault.
-        off = [toolcall.ARGS_NOT_JSON.id] if reply.failure else []
-        turn = await runner.ask(tools.PROMPT, tools=offered, off=off)
-    else:
-        model.script(reply, fallback=DEFAULT_REPLY if reply.failure else reply)
-        turn = await runner.ask()
-    calls = [*model.calls]
-    if not calls:
-        await runner.require_run(
-            turn, "a request with frontend tools" if reply.calls else "a request"
-        )
-        raise NotExercisedError(NEVER_CALLED)
-    if not any(call.reply is reply for call in calls):
-        raise NotExercisedError("the backend did not offer the request's tools to the model")
-    return turn, calls
-
-
-async def faithful(runner: ScenarioRunner, make_reply: Callable[[], Reply]) -> None:
-    reply = make_reply()
-    turn, calls = await _play(runner, reply)
-    if failure := failure_of(turn):
-        await runner.require_backend()
-        rule = probe.CALLS_DIFFER if reply.calls else probe.TEXT_DIFFERS
-        runner.find(
-            rule, f"the model's reply was valid, but the request {failure}", turn.exchange, "failed"
-        )
-        return
-    fidelity.check_words(runner, turn, [call.reply for call in calls])
-    if reply.calls:
-        fidelity.check_calls(runner, turn, reply)
-    if reply.reasoning and not fidelity.shows_reasoning(turn):
-        raise NotExercisedError("the backend forwards no reasoning from `reasoning_content`")
-
-
-async def failing(runner: ScenarioRunner, make_reply: Callable[[], Reply]) -> None:
-    reply = make_reply()
-    turn, calls = await _play(runner, reply)
-    if reply.failure == "length" or turn.outcome != "success":
-        return
-    if calls[-1].reply is not reply and DEFAULT_REPLY.text not in turn.text:
-        raise NotExercisedError("the backend called the model again, but showed no new answer")
-    if calls[-1].reply is reply:
-        failure = "answered HTTP 500" if reply.failure == "http-500" else "dropped the connection"
-        runner.find(
-            probe.FAILURE_AS_SUCCESS, f"the model {failure}, and the run succeeded", turn.exchange
-        )
-
-
-async def grounding(runner: ScenarioRunner) -> None:
-    turn = await runner.ask(context=[*runner.setting.base.get("context", ()), _CONTEXT])
-    await runner.require_run(turn, "a request with context")
-    if runner.setting.model and not runner.setting.model.calls:
-        raise NotExercisedError(NEVER_CALLED)
-    fidelity.check_prompt(runner, turn, _CONTEXT["value"], "the request's context")
-    fidelity.check_usage(runner, turn)
-
-
-def _plan(name: str, summary: str, make_reply: Callable[[], Reply]) -> Plan:
-    run = failing if make_reply().failure else faithful
-    return Plan(f"model-{name}", summary, 1, partial(run, make_reply=make_reply), needs_model=True)
+def _with_context(runner: ScenarioRunner) -> Json:
+    value = runner.mark("lapsang-souchong", Marked.CONTEXT)
+    entry = {"description": "The user's favorite tea", "value": value}
+    return runner.opening(context=[*runner.setting.base.get("context", ()), entry])
 
 
 PLANS = [
-    _plan(
-        "unicode", "Text that is split inside characters.", lambda: Reply(_UNICODE, delta_length=1)
-    ),
-    _plan("reasoning", "Reasoning, then text.", lambda: Reply("It is four.", "Two and two, hmm.")),
-    _plan(
-        "text-then-call", "Text, then a tool call.", lambda: Reply("One moment.", calls=[_note()])
-    ),
-    _plan(
+    _faithful("unicode", "Text that is split inside characters.", Reply(_UNICODE, delta_length=1)),
+    _faithful("reasoning", "Reasoning, then text.", Reply("It is four.", "Two and two, hmm.")),
+    _faithful("text-then-call", "Text, then a tool call.", Reply("One moment.", calls=_ONE_CALL)),
+    _faithful(
         "call-then-text",
         "A tool call, then text.",
-        lambda: Reply("One moment.", calls=[_note()], calls_first=True),
+        Reply("One moment.", calls=_ONE_CALL, calls_first=True),
     ),
-    _plan("parallel-calls", "Two calls, one after the other.", lambda: Reply(calls=_both())),
-    _plan(
+    _faithful("parallel-calls", "Two calls, one after the other.", Reply(calls=tools.TWO_CALLS)),
+    _faithful(
         "interleaved-calls",
         "Two calls whose arguments alternate.",
-        lambda: Reply(calls=_both(), interleaved=True),
+        Reply(calls=tools.TWO_CALLS, interleaved=True),
     ),
-    _plan("no-arguments", "A call with no arguments.", lambda: Reply(calls=[Call(tools.PING)])),
-    _plan(
+    _faithful("no-arguments", "A call with no arguments.", Reply(calls=[Call(tools.PING)])),
+    _failing(
         "cut-off-arguments",
         "Tokens run out inside arguments.",
-        lambda: Reply(calls=_cut_off(), failure="length"),
+        Reply(calls=_CUT_OFF, failure="length"),
+        fidelity.check_cut_off,
     ),
-    _plan("http-500", "The model answers HTTP 500.", lambda: Reply(failure="http-500")),
-    _plan(
+    _failing("http-500", "The model answers HTTP 500.", Reply(failure="http-500")),
+    _failing(
         "drop-in-text",
         "The connection drops inside text.",
-        lambda: Reply("This sentence is never", failure="drop"),
+        Reply("This sentence is never", failure="drop"),
     ),
-    _plan(
+    _failing(
         "drop-in-arguments",
         "The connection drops inside arguments.",
-        lambda: Reply(calls=_cut_off(), failure="drop"),
+        Reply(calls=_CUT_OFF, failure="drop"),
     ),
-    Plan("model-context", "Context goes in, and usage comes out.", 1, grounding, needs_model=True),
+    Plan(
+        "model-context",
+        "Context goes in, and usage comes out.",
+        (
+            Step(
+                "a request with context",
+                _with_context,
+                needs=(fidelity.was_played,),
+                checks=(fidelity.check_usage,),
+            ),
+        ),
+        needs_model=True,
+    ),
 ]

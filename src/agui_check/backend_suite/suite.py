@@ -1,16 +1,22 @@
 """Running the scenarios, and `probe` for the library."""
 
-from collections.abc import Callable, Iterable
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from agui_check.backend_suite import inputs, runtime, scripted, threads
+from agui_check.backend_suite import approvals, inputs, runtime, scripted, threads, tools
+from agui_check.backend_suite.conductor import Conductor, lacking
 from agui_check.backend_suite.curl_line import curl_line, shown_body
-from agui_check.backend_suite.runner import REQUEST_RULES, Plan, ScenarioRunner, Setting
+from agui_check.backend_suite.fidelity import NEVER_CALLED
+from agui_check.backend_suite.plan import Plan
+from agui_check.backend_suite.runner import REQUEST_RULES, ScenarioRunner, Setting
+from agui_check.backend_suite.transcript import shown_call
 from agui_check.base.blocking import run_blocking
 from agui_check.base.errors import CheckError, OptionError
 from agui_check.base.limits import TIMEOUT_SECONDS
+from agui_check.base.untrusted import clip, quote
 from agui_check.base.wording import plural
 from agui_check.config.options import Options, configure, require_choice
 from agui_check.driver.requests import DEFAULT_PROMPT, new_request
@@ -18,10 +24,12 @@ from agui_check.driver.thread import base_request
 from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
 from agui_check.results.coverage import skipped_rules
 from agui_check.results.merging import Merger
-from agui_check.results.report import Report, Scenario, Skipped, Summary
+from agui_check.results.report import Report, Scenario, Skipped
 from agui_check.results.scenarios import Conducted
-from agui_check.rules import hygiene, lifecycle, payload, transport
+from agui_check.rules import RULES, hygiene, lifecycle, payload, transport
 from agui_check.schema.explain import explain_request
+from agui_check.scripted_model.arguments import arguments_for
+from agui_check.scripted_model.replies import Call, Json
 from agui_check.scripted_model.server import ScriptedModel, serve_model
 
 ALL_PLANS = {
@@ -30,7 +38,10 @@ ALL_PLANS = {
         inputs.PLAIN,
         *inputs.PLANS,
         *threads.PLANS,
+        approvals.INTERRUPT,
         *scripted.PLANS,
+        *threads.SCRIPTED_PLANS,
+        *approvals.PLANS,
         *runtime.PLANS,
         threads.DISCONNECT,
     )
@@ -57,7 +68,7 @@ def select(only: Iterable[str] = (), skip: Iterable[str] = ()) -> list[Plan]:
         require_choice("scenario", name, ALL_PLANS)
     is_named = bool(only) or PLANS.keys() <= {*skip}
     chosen = [
-        replace(plan, is_named=True) if is_named and plan.needs_runtime else plan
+        replace(plan, is_named=bool(only) or (is_named and plan.needs_runtime))
         for name, plan in ALL_PLANS.items()
         if name in (only or ALL_PLANS) and name not in skip
     ]
@@ -76,7 +87,13 @@ class Suite:
         prompt: str | None = None,
         approve: bool = False,
         model: ScriptedModel | None = None,
+        call_tools: Mapping[str, Json | None] | None = None,
+        require_model: bool = False,
+        rerun: tuple[Sequence[str], Sequence[str]] | None = None,
     ) -> None:
+        """`rerun` has the words of the command line before and after a `--only NAME`."""
+        if call_tools and not model:
+            raise OptionError("only the scripted model can be told to call a tool")
         base: dict[str, Any] = new_request() | {"messages": []} | base_request(endpoint, request)
         base.pop("resume", None)
         for draft in explain_request(base)[1]:
@@ -89,7 +106,8 @@ class Suite:
         self._setting = Setting(
             endpoint, options, base, own or DEFAULT_PROMPT, bool(own), approve, model
         )
-        self._model_was_called = False
+        self._call_tools, self._require_model, self._rerun = call_tools or {}, require_model, rerun
+        self._offered: dict[str, Json] = {}  # the schema of each of the backend's own tools
 
     async def run(
         self, plans: list[Plan], on_start: Callable[[Plan], None] | None = None
@@ -97,64 +115,106 @@ class Suite:
         """The plain scenario always runs, since it says whether the others can mean anything."""
         setting = self._setting
         merger, conducted = Merger(setting.options), []
-        for plan in dict.fromkeys([inputs.PLAIN, *plans]):
+        chosen = {plan.name: plan for plan in plans}
+        for plan in ({inputs.PLAIN.name: inputs.PLAIN} | chosen).values():
             if on_start:
                 on_start(plan)
             is_expected = plan.is_named or plan.name in setting.options.exercised
             if plan.needs_runtime and not (setting.endpoint.runtime or is_expected):
                 continue
-            runner = ScenarioRunner(plan.name, setting)
-            result = await runner.conduct(plan)
-            self._model_was_called |= bool(setting.model and setting.model.calls)
-            if plan in plans or setting.halted:
+            conductor = Conductor(plan, setting)
+            runner, result = conductor.runner, await conductor.conduct()
+            if plan.steps is inputs.PLAIN.steps and not setting.halted:
+                self._meet_the_model(runner)
+            if plan.name in chosen or setting.halted:
                 conducted.append((runner, result))
                 for report in runner.reports:
                     merger.add(report)
                     setting.said_once |= _SAID_ONCE.intersection(report.counts)
         merged = merger.report(setting.endpoint.show(setting.endpoint.name), self._notes())
-        merged.scenarios = [self._conclude(*each, merged.summary) for each in conducted]
-        if problem := self._problem(merged):
+        merged.scenarios = [self._conclude(*each, merged) for each in conducted]
+        if problem := self._problem(merged, plans):
             merged.withhold_verdict(setting.endpoint.show(problem))
         merged.skipped = self._skipped()
         merged.run_errors = []  # most were provoked; a scenario's reason has any that matter
         return merged
 
-    def _conclude(self, runner: ScenarioRunner, result: Conducted, total: Summary) -> Scenario:
-        scenario, culprit = result.conclude(self._setting.options, total)
-        if exchange := culprit and runner.exchange_of(culprit):
+    def _meet_the_model(self, plain: ScenarioRunner) -> None:
+        """The plain run shows whether the model is ours, and which tools it is offered."""
+        setting = self._setting
+        if not setting.model_was_called and (self._require_model or self._call_tools):
+            setting.halted = f"{NEVER_CALLED} in a plain run, so a real provider may be answering"
+            setting.is_unchecked = True
+            return
+        frontend = {tool["name"] for tool in (*setting.base.get("tools", ()), *tools.TOOLS)}
+        offered = (tool for call in plain.calls for tool in call.prompt.tools)
+        self._offered = {tool.name: tool.schema for tool in offered if tool.name not in frontend}
+        for name, given in self._call_tools.items():
+            if name not in self._offered:
+                problem = (
+                    f"cannot call {quote(name)}: the model was offered {_listed(self._offered)}"
+                )
+                raise CheckError(setting.endpoint.show(problem))
+            arguments = arguments_for(self._offered[name]) if given is None else given
+            setting.calls.append(Call(name, arguments))
+
+    def _conclude(self, runner: ScenarioRunner, result: Conducted, whole: Report) -> Scenario:
+        setting = self._setting
+        scenario, culprit = result.conclude(setting.options, whole)
+        scenario.model = [shown_call(call, each.secrets) for each, call in runner.transcript]
+        if not culprit:
+            return scenario
+        if exchange := runner.exchange_of(culprit):
             scenario.request = shown_body(exchange)
-            scenario.curl = curl_line(self._setting.endpoint, exchange)
+            needs_model = any(RULES[rule_id].needs == "model" for rule_id in culprit.counts)
+            if exchange in runner.standalone and not needs_model:
+                scenario.curl = curl_line(setting.endpoint, exchange)
+        # A backend that talks to the scripted model has none once the probe is over.
+        if self._rerun and (setting.model or not scenario.curl):
+            before, after = self._rerun
+            words = *before, "--only", scenario.name, *after
+            scenario.command = setting.endpoint.show(shlex.join(words))
         return scenario
 
-    def _problem(self, report: Report) -> str | None:
+    def _problem(self, report: Report, plans: list[Plan]) -> str | None:
         """Why the probe has not checked what it was asked to."""
         setting, scenarios = self._setting, report.scenarios or []
         if setting.halted:  # a plain run that breaks a rule is a verdict by itself
-            return setting.halted if setting.is_down or report.ok else None
-        if setting.model and not self._model_was_called:
-            return f"{scripted.NEVER_CALLED}; set its base URL to {setting.model.url}"
+            return setting.halted if setting.is_unchecked or report.ok else None
+        if setting.model and not setting.model_was_called:
+            return f"{NEVER_CALLED}; set its base URL to {setting.model.url}"
         if all(scenario.status == "not-exercised" for scenario in scenarios):
             return f"{NONE_EXERCISED}; {scenarios[0].name}: {scenarios[0].reason}"
+        for plan in plans:
+            if plan.is_named and (lack := lacking(plan, setting)):
+                return f"{plan.name} was asked for, but {lack}"
         return None
 
     def _notes(self) -> list[str]:
         setting = self._setting
         notes = [f"sent {plural(setting.requests_sent, 'request')}"]
+        if uncalled := [name for name in self._offered if name not in self._call_tools]:
+            note = f"the model was offered {_listed(uncalled)}; --call-tool NAME lets it call one"
+            notes.append(setting.endpoint.show(note))
         if found := setting.endpoint.runtime:
             notes.append(setting.endpoint.show(f"probed {found}"))
-        if setting.halted and not setting.is_down:
+        if setting.halted and not setting.is_unchecked:
             notes.append(f"the probe stopped early: {setting.halted}")
         return notes
 
     def _skipped(self) -> list[Skipped]:
         evidence = {"request", "headers", "timing", "ending", "sse", "protobuf", "thread", "probe"}
-        if self._model_was_called:
+        if self._setting.model_was_called:
             evidence.add("model")
         ours = [Skipped(rule_id, "the requests are the probe's own") for rule_id in REQUEST_RULES]
         if "shared-state" in self._setting.options.features:
             evidence.add("feature")
         others = skipped_rules(evidence, self._setting.options)
         return [entry for entry in others if entry.rule not in REQUEST_RULES] + ours
+
+
+def _listed(names: Iterable[str]) -> str:
+    return clip(", ".join(names), 1000) or "no tool of the backend"
 
 
 def probe(target: Any, request: object = None, **settings: Any) -> Report:
@@ -174,6 +234,7 @@ async def aprobe(
     skip: Iterable[str] = (),
     prompt: str | None = None,
     approve: bool = False,
+    call_tools: Mapping[str, Json | None] | None = None,
     model_port: int | None = None,
     model: ScriptedModel | None = None,
     **settings: Any,
@@ -187,6 +248,12 @@ async def aprobe(
             target, path=path, headers=headers, timeout=timeout, agent=agent
         ) as endpoint:
             suite = Suite(
-                endpoint, options, request=request, prompt=prompt, approve=approve, model=model
+                endpoint,
+                options,
+                request=request,
+                prompt=prompt,
+                approve=approve,
+                model=model,
+                call_tools=call_tools,
             )
             return await suite.run(plans)

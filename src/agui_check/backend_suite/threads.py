@@ -1,129 +1,221 @@
 """Scenarios of several requests: going on with a thread, and runs that overlap."""
 
 import asyncio
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
-from agui_check.backend_suite import fidelity, tools
-from agui_check.backend_suite.inputs import UNUSABLE_PARTS
-from agui_check.backend_suite.runner import NotExercisedError, Plan, ScenarioRunner, failure_of
+from agui_check.backend_suite import actions, fidelity, tools
+from agui_check.backend_suite.inputs import UNUSABLE_PARTS, WITH_STATE
+from agui_check.backend_suite.markers import Marked
+from agui_check.backend_suite.plan import Plan, Step
+from agui_check.backend_suite.runner import (
+    MARKER,
+    CutShortError,
+    NotExercisedError,
+    ScenarioRunner,
+    failure_of,
+)
 from agui_check.base.ids import new_id
 from agui_check.driver.requests import user_message
-from agui_check.driver.thread import tool_answer
+from agui_check.driver.turn import Turn
 from agui_check.rules import probe
-from agui_check.rules.rule import Rule, Severity
-from agui_check.scripted_model.replies import Call, Reply
+from agui_check.rules.rule import Severity
+from agui_check.scripted_model.replies import Call, Json, Reply
 
-THANKS = "Thank you. Please answer with one word."
-_ASK_FOR_APPROVAL = "Please ask for my approval before you go on, and do nothing until I give it."
 _SLOW = Reply("One two three four five six seven eight.", pause=0.02)
 # A backend may finish an abandoned run first. It gets this long, or so many plain runs.
 SECONDS_TO_RECOVER, _RUNS_TO_RECOVER = 3.0, 5
 
 
-async def second_turn(runner: ScenarioRunner) -> None:
-    reply = Reply("The first answer.", "A first thought.")
-    runner.script(fallback=reply)
-    thread = runner.thread()
-    await runner.require_run(await runner.send(thread, runner.opening(thread)), "the first turn")
-    said = thread.last.text.strip() if thread.last else ""
-    runner.script()
-    turn = await runner.send(thread, runner.follow_up(thread, user_message(THANKS)))
-    what = "a second turn with the agent's own output in its history"
-    if await runner.expect_run(turn, probe.CANNOT_CONTINUE, what) and said == reply.text:
-        fidelity.check_prompt(runner, turn, said, "the agent's earlier message")
+def later(what: str, user: actions.Action = actions.go_on, **details: Any) -> Step:
+    """A step without which the thread is stuck."""
+    return Step(what, user, **{"refusal": probe.CANNOT_CONTINUE, **details})
 
 
-async def frontend_tool(
-    runner: ScenarioRunner, *, what: str, rule: Rule = probe.CANNOT_CONTINUE, **answer: Any
-) -> None:
-    runner.script(Reply(calls=[Call(tools.NOTE, {"text": "hello"})]))
-    thread = runner.thread(tools=[*runner.setting.base.get("tools", ()), *tools.TOOLS])
-    first = await runner.send(thread, runner.opening(thread, tools.PROMPT))
-    await runner.require_run(first, "a request with a frontend tool")
-    offered = {tool["name"] for tool in tools.TOOLS}
-    calls = [call for call in first.pending_calls if call["function"]["name"] in offered]
-    if not calls:
-        raise NotExercisedError("the agent called no frontend tool")
-    runner.script()
-    answers = [tool_answer(call["id"], **answer) for call in calls]
-    turn = await runner.send(thread, runner.follow_up(thread, *answers))
-    if await runner.expect_run(turn, rule, f"a request with {what}"):
-        fidelity.check_prompt(runner, turn, '"role": "tool"', "the tool's answer")
+def _with_history(*roles: str) -> actions.Action:
+    kinds = {"developer": Marked.DEVELOPER, "user": Marked.USER, "assistant": Marked.AGENT}
+
+    def act(runner: ScenarioRunner) -> Json:
+        history = [
+            {"id": new_id(), "role": role, "content": runner.mark("Be brief.", kinds[role])}
+            for role in roles
+        ]
+        runner.thread.remember(*history)
+        return runner.opening()
+
+    return act
 
 
-async def interrupt(runner: ScenarioRunner) -> None:
-    setting = runner.setting
-    thread = runner.thread()
-    prompt = None if setting.has_own_prompt else _ASK_FOR_APPROVAL
-    first = await runner.send(thread, runner.opening(thread, prompt))
-    await runner.require_run(first, "a request that asks for an interrupt")
-    if not first.interrupts:
-        raise NotExercisedError("the agent raised no interrupt; give it cause with --prompt")
-    turn = await runner.send(thread, runner.follow_up(thread, approve=setting.approve))
-    how = "approves" if setting.approve else "cancels"
-    await runner.expect_run(turn, probe.CANNOT_CONTINUE, f"a request that {how} the interrupt")
+def _say_it_again(runner: ScenarioRunner) -> Json:
+    said = (runner.turns[-1].request or {})["messages"][-1]["content"]
+    return actions.follow_up(runner, user_message(said))
 
 
-async def concurrent(runner: ScenarioRunner) -> None:
-    replies = _SLOW, Reply("Red orange yellow green blue violet.", pause=_SLOW.pause)
+def _send_only_the_new_message(runner: ScenarioRunner) -> Json:
+    request = actions.go_on(runner)
+    return request | {"messages": request["messages"][-1:]}
+
+
+def _own_state(runner: ScenarioRunner, request: Json) -> Json:
+    state = request.get("state") or {}
+    if not isinstance(state, dict):
+        raise NotExercisedError("the state is no object, so the probe cannot add to it")
+    return request | {"state": state | {"aguiCheck": runner.mark("", Marked.STATE)}}
+
+
+async def _two_at_once(runner: ScenarioRunner, step: Step) -> Turn:
+    async def ask() -> Turn:
+        thread = runner.new_thread()
+        return await runner.send(runner.opening(thread=thread), thread, patient=False)
+
     for is_repeat in False, True:
-        runner.script(*replies)
-        turns = await asyncio.gather(runner.ask(patient=False), runner.ask(patient=False))
+        replies = runner.script(*step.model)
+        turns = await asyncio.gather(ask(), ask())
         refused = next(filter(failure_of, turns), None)
         if refused is None:
             break
         await runner.require_backend()
         if is_repeat:
-            message = f"one of two requests at once, on two threads, {failure_of(refused)}"
             severity: Severity | None = "warning" if refused.exchange.status == 429 else None
-            runner.find(probe.VALID_REQUEST_REFUSED, message, refused.exchange, "", severity)
-            return
+            message = f"{step.what} {failure_of(refused)}"
+            runner.find(probe.VALID_REQUEST_REFUSED, message, refused, "", severity)
+            raise CutShortError
     if runner.setting.model and len(runner.setting.model.calls) == len(replies):
         for turn in turns:
             own = max(replies, key=lambda reply: reply.text in turn.text)
-            fidelity.check_words(runner, turn, [own], beside=replies)
+            fidelity.compare_words(runner, turn, [own], beside=replies)
+    return turns[0]
 
 
-async def disconnect(runner: ScenarioRunner) -> None:
-    runner.script(fallback=_SLOW)
-    thread = runner.thread()
-    first = await runner.send(thread, runner.opening(thread), leave_after=2)
-    if first.report is None:
-        await runner.require_run(first, "a request")
-    runner.script()
-    request = runner.follow_up(thread, user_message(THANKS))
+async def _hang_up(runner: ScenarioRunner, step: Step) -> Turn:
+    turn = await runner.send(step.user(runner), leave_after=2)
+    if turn.report:
+        turn.outcome = "cancelled"  # by the client, so an unfinished run is no failure
+    return turn
+
+
+async def _until_released(runner: ScenarioRunner, step: Step) -> Turn:
+    request = step.user(runner)
+    assert isinstance(request, dict)
     patience = max(SECONDS_TO_RECOVER, _RUNS_TO_RECOVER * runner.setting.plain_seconds)
     for share in 0, 0.1, 0.3, 0.6:
         await asyncio.sleep(share * patience)
-        turn = await runner.send(thread, request | {"runId": new_id()}, patient=False)
+        turn = await runner.send(request | {"runId": new_id()}, patient=False)
         if not failure_of(turn):
-            return
-    what = f"{patience:.0f} s after the client hung up, a new run on its thread"
-    await runner.expect_run(turn, probe.CANNOT_CONTINUE, what)
+            break
+    return turn
 
 
-def _answered_with(name: str, what: str, **details: Any) -> Plan:
-    return Plan(
-        name, f"A frontend call, then {what}.", 2, partial(frontend_tool, what=what, **details)
-    )
+_FIRST_TURN = Step("the first turn", model=(Reply(f"The first answer. {MARKER}"),))
+_SECOND_TURN = later("a second turn with the agent's own output in its history")
+TWO_TURNS = _FIRST_TURN, _SECOND_TURN
+_FRONTEND_CALL = Step(
+    "a request with a frontend tool",
+    actions.offer_tools,
+    (Reply(calls=[Call(tools.NOTE, {"text": "hello"})]),),
+)
+ANSWER = later("a request with the tool's answer", actions.answer("The note is shown."))
+TOOL_TURNS = _FRONTEND_CALL, ANSWER
+_UNSEEN_HISTORY = Step("a new thread with a history", _with_history("user", "assistant"))
+
+
+def _answered_with(name: str, what: str, user: actions.Action, **details: Any) -> Plan:
+    answer = later(f"a request with {what}", user, control=TOOL_TURNS, **details)
+    return Plan(name, f"A frontend call, then {what}.", (_FRONTEND_CALL, answer))
 
 
 PLANS = [
-    Plan("second-turn", "The agent's own output, sent back.", 2, second_turn),
-    _answered_with("frontend-tool", "the tool's answer", content="The note is shown."),
-    _answered_with("frontend-tool-empty", "an empty answer", content=""),
+    Plan(
+        "second-turn",
+        "The agent's own output, sent back.",
+        (
+            replace(_FIRST_TURN, model=(Reply(f"The first answer. {MARKER}", "A first thought."),)),
+            _SECOND_TURN,
+        ),
+    ),
+    Plan("frontend-tool", "A frontend call, then the tool's answer.", TOOL_TURNS),
+    _answered_with("frontend-tool-empty", "an empty answer", actions.answer("")),
     _answered_with(
-        "frontend-tool-error", "a failed answer", content="It failed.", error="No page."
+        "frontend-tool-error", "a failed answer", actions.answer("It failed.", "No page.")
     ),
     _answered_with(
         "frontend-tool-parts",
         "an answer of unusable parts",
-        content=UNUSABLE_PARTS,
-        rule=probe.UNUSABLE_PART_FAILS,
+        actions.answer(UNUSABLE_PARTS),
+        refusal=probe.UNUSABLE_PART_FAILS,
     ),
-    Plan("interrupt", "An interrupt, then its resume.", 2, interrupt),
-    Plan("concurrent", "Two threads at once.", 2, concurrent),
+    Plan(
+        "concurrent",
+        "Two threads at once.",
+        (
+            Step(
+                "one of two requests at once, on two threads,",
+                model=(_SLOW, Reply("Red orange yellow green blue violet.", pause=_SLOW.pause)),
+                delivery=_two_at_once,
+                requests=2,
+            ),
+        ),
+    ),
+]
+SCRIPTED_PLANS = [
+    Plan(
+        "parallel-answers",
+        "Two frontend calls, then both answers.",
+        (
+            replace(_FRONTEND_CALL, model=(Reply(calls=tools.TWO_CALLS),), control=TOOL_TURNS[:1]),
+            replace(ANSWER, what="a request that answers two calls", control=TOOL_TURNS),
+        ),
+        needs_model=True,
+    ),
+    Plan(
+        "unseen-history",
+        "A history on a new thread, then the same words again.",
+        (
+            Step(
+                "a history with a developer message",
+                _with_history("developer", "user", "assistant"),
+                control=(_UNSEEN_HISTORY,),
+            ),
+            later("a turn that repeats the user's words", _say_it_again, control=TWO_TURNS),
+        ),
+        needs_model=True,
+    ),
+    Plan(
+        "only-new-message",
+        "A second turn without its history.",
+        (
+            _FIRST_TURN,
+            later(
+                "a second turn with only its new message",
+                _send_only_the_new_message,
+                severity="warning",  # the official client sends the whole history
+                control=TWO_TURNS,
+            ),
+        ),
+        needs_model=True,
+    ),
+    Plan(
+        "state-change",
+        "The client changes the state between two turns.",
+        (
+            replace(WITH_STATE, user=lambda runner: _own_state(runner, runner.opening())),
+            later(
+                "a second turn with a changed state",
+                lambda runner: _own_state(runner, actions.go_on(runner)),
+                control=TWO_TURNS,
+            ),
+        ),
+        needs_model=True,
+    ),
 ]
 # It runs last, since the abandoned run may still call the model.
-DISCONNECT = Plan("disconnect", "The client hangs up, then starts a new run.", 2, disconnect)
+DISCONNECT = Plan(
+    "disconnect",
+    "The client hangs up, then starts a new run.",
+    (
+        Step("a request", model=(_SLOW,), delivery=_hang_up),
+        later(
+            "seconds after the client hung up, a new run on its thread", delivery=_until_released
+        ),
+    ),
+)

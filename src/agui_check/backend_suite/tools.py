@@ -1,6 +1,6 @@
 """The frontend tools that the probe offers. They do nothing, since nobody runs them."""
 
-from agui_check.scripted_model.replies import Json
+from agui_check.scripted_model.replies import Call, Json
 
 
 def _tool(name: str, description: str, *parameters: str) -> Json:
@@ -15,4 +15,5 @@ TOOLS = [
     _tool(COLOR, "Set the page's color.", "color"),
     _tool(PING, "Check that the page is there."),
 ]
+TWO_CALLS = [Call(NOTE, {"text": "first of two"}), Call(COLOR, {"color": "midnight blue"})]
 PROMPT = f'Call the tool {NOTE} with the text "hello". Do nothing else.'

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from agui_check.backend_suite.runner import Plan
+from agui_check.backend_suite.plan import Plan
 from agui_check.backend_suite.suite import Suite, select
 from agui_check.base.blocking import run_blocking
 from agui_check.base.credentials import public_url

@@ -22,8 +22,19 @@ class Thread:
         self._endpoint = endpoint
         self._base: Json = new_request() | {"messages": []} | (base or {})
 
+    @property
+    def id(self) -> str:
+        return str(self._base["threadId"])
+
+    def remember(self, *messages: Json) -> None:
+        """Add to the history, as a page does that keeps conversations itself."""
+        self._base["messages"] = [*self._base["messages"], *messages]
+
     def next_request(self, *messages: Json, **members: Any) -> Json:
         history = [*self._base["messages"], *messages]
+        if members.get("resume") and self.last and self.last.request:
+            # TanStack's client names the interrupted run, and its backend resumes only so.
+            members = {"parentRunId": self.last.request.get("runId")} | members
         return self._base | {"runId": new_id(), "messages": history} | members
 
     async def send(

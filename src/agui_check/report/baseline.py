@@ -11,7 +11,7 @@ from agui_check.base.wording import plural
 from agui_check.config.baseline import FORMAT_VERSION, Baseline, Entry
 from agui_check.config.entries import generalise, name_file, name_folder, rules_in
 from agui_check.config.options import Options
-from agui_check.results.report import NEEDS_MODEL, Report
+from agui_check.results.report import NEEDS_AN_OPTION, Report
 from agui_check.rules import RULES
 from agui_check.rules.probe import NO_LONGER_EXERCISED
 
@@ -54,7 +54,7 @@ class Survey:
                 entries = entries.difference(report.accepted_in.get("plain", ()))
             if ran:
                 self._exercised.add(name)
-            elif scenario.reason != NEEDS_MODEL:  # that is the check's doing, not the backend's
+            elif scenario.reason not in NEEDS_AN_OPTION:
                 self._not_exercised.add(name)
             place = f"scenario {self._command} {_path_of(report.target)} {name}"
             self._note(place, entries, rules if ran else set())

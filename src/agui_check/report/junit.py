@@ -60,10 +60,12 @@ def _add_findings(suite: Element, report: Report) -> None:
 def _add_scenarios(suite: Element, report: Report) -> None:
     for scenario in report.scenarios or ():
         case = _case(suite, scenario.name)
-        details = _details(report, (d for d in report.diagnostics if d.scenario == scenario.name))
+        details = _details(
+            report, (d for d in report.diagnostics if scenario.name in (d.scenario, *d.also_in))
+        )
         if scenario.status == "failed":
             SubElement(case, "failure", message=scenario.reason or "").text = details + (
-                scenario.curl or ""
+                scenario.reproduction or ""
             )
         elif scenario.status == "not-exercised":
             SubElement(case, "skipped", message=scenario.reason or "")

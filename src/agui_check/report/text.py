@@ -46,6 +46,7 @@ class TextRenderer:
         self._color = color
         self._group = group
         self._shown: Counter[tuple[str, str]] = Counter()
+        self._repeats: Counter[str] = Counter()  # that the shown findings stand for
 
     def findings(self, target: str, findings: Iterable[Finding]) -> str:
         blocks = []
@@ -53,6 +54,7 @@ class TextRenderer:
             key = finding.rule, finding.severity
             if self._shown[key] < SHOWN_OF_A_RULE:
                 self._shown[key] += 1
+                self._repeats[finding.rule] += finding.repeats
                 blocks.append(self._finding(target, finding))
         return "".join(blocks)
 
@@ -60,6 +62,7 @@ class TextRenderer:
         """What follows a target's findings: the counts of those not shown, and its scenarios."""
         lines = [*(self._grouped(report) if self._group or grouped else self._remainders(report))]
         self._shown.clear()
+        self._repeats.clear()
         if lines:
             lines.append("")
         if report.scenarios:
@@ -128,20 +131,24 @@ class TextRenderer:
             labelled = f"{excerpt:<{column}}   {self.paint('frame', label)}" if label else excerpt
             lines.append(f"{self.paint('frame', f'{number:>{width}} |')} {labelled}")
         notes = {"client": finding.client, "help": finding.help, "spec": finding.spec_url}
+        if finding.repeats:
+            where = f", also in {', '.join(finding.also_in)}" if finding.also_in else ""
+            notes["seen"] = f"{finding.repeats + 1:,} times{where}"
         lines += (
             f"{margin} {self.paint('frame', '=')} {name}: {text}" for name, text in notes.items()
         )
         return "\n".join(lines) + "\n\n"
 
     def _scenarios(self, scenarios: list[Scenario]) -> Iterable[str]:
-        for scenario in scenarios:
-            if scenario.curl and scenario.status == "failed" and not self._group:
+        for scenario in () if self._group else scenarios:
+            is_first = ", as in " not in (scenario.reason or "").partition(":")[0]
+            if scenario.reproduction and scenario.status == "failed" and is_first:
                 yield self.paint("strong", f"to reproduce {scenario.name}:")
-                yield f"  {scenario.curl}\n"
+                yield f"  {scenario.reproduction}\n"
         for (status, reason), alike in groupby(scenarios, lambda s: (s.status, s.reason)):
             names = [scenario.name for scenario in alike]
             label = self.paint(status, f"{status.replace('-', ' '):<14}")
-            if len(names) > 3 and status == "not-exercised":
+            if len(names) > 3 and reason:
                 names = [f"{names[0]} and the next {len(names) - 1}"]
             yield from (
                 f"{label}{name}" + (f": {clip(reason, 110)}" if reason else "") for name in names
@@ -149,8 +156,10 @@ class TextRenderer:
 
     def _remainders(self, report: Report) -> Iterable[str]:
         for rule_id, counts in report.counts.items():
-            rest = counts.total - sum(
-                n for (shown, _), n in self._shown.items() if shown == rule_id
+            rest = (
+                counts.total
+                - self._repeats[rule_id]
+                - sum(n for (shown, _), n in self._shown.items() if shown == rule_id)
             )
             if rest:
                 heading = self.paint(counts.worst, f"{counts.worst}[{rule_id}]")

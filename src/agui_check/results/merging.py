@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from agui_check.config.entries import generalise
 from agui_check.config.options import Options, rule_named
 from agui_check.results.coverage import feature_matrix, skipped_rules
 from agui_check.results.cursor import Cursor
@@ -21,6 +22,7 @@ from agui_check.results.report import (
 )
 from agui_check.results.view import View
 from agui_check.rules.editions import in_order
+from agui_check.rules.probe import NO_LONGER_EXERCISED
 
 _MOST_VIEWS = 64
 
@@ -34,6 +36,7 @@ class Merger:
         self._options = options
         self._event_count = 0
         self._findings: list[Finding] = []
+        self._first_of: dict[tuple[str, ...], int] = {}  # where each habit is listed
         self._listed: Counter[str] = Counter()
         self._counts: defaultdict[str, Summary] = defaultdict(Summary)
         self._accepted: Counter[str] = Counter()
@@ -48,7 +51,12 @@ class Merger:
     def add(self, report: Report) -> None:
         self._event_count += report.event_count
         for finding in report.diagnostics:
-            if not 0 < self._options.max_findings <= self._listed[finding.rule]:
+            habit = habit_of(finding)
+            if habit in self._first_of:
+                self._repeat(self._first_of[habit], finding)
+            elif not 0 < self._options.max_findings <= self._listed[finding.rule]:
+                if habit:
+                    self._first_of[habit] = len(self._findings)
                 self._listed[finding.rule] += 1
                 self._findings.append(finding)
         for rule_id, counts in report.counts.items():
@@ -67,6 +75,12 @@ class Merger:
             self._views.remove(min(reversed(self._views), key=lambda view: len(view.findings)))
         self._editions.update(report.editions)
         self._run_errors = [*dict.fromkeys(self._run_errors + report.run_errors)][:MOST_RUN_ERRORS]
+
+    def _repeat(self, index: int, finding: Finding) -> None:
+        first = self._findings[index]
+        is_new = finding.scenario not in (first.scenario, *first.also_in)
+        also_in = [*first.also_in, str(finding.scenario)] if is_new else first.also_in
+        self._findings[index] = replace(first, repeats=first.repeats + 1, also_in=also_in)
 
     def report(self, target: str, notes: Sequence[str] = ()) -> Report:
         return Report(
@@ -89,6 +103,15 @@ class Merger:
         )
 
 
+def habit_of(finding: Finding) -> tuple[str, ...]:
+    """What a probe's findings share if they are one fault, met in scenario after scenario."""
+    if not finding.scenario or finding.rule == NO_LONGER_EXERCISED.id:
+        return ()
+    # The kind of a scenario's own finding names the scenario.
+    fault = generalise(finding.message) if finding.category == "probe" else finding.kind
+    return finding.rule, finding.severity, fault
+
+
 def labelled(report: Report, **fields: Any) -> Report:
     """The report, with these fields set on each of its findings."""
     names = {key: fields[key] for key in ("scenario", "exchange") if key in fields}
@@ -108,6 +131,7 @@ def report_of(finding: ScenarioFinding, options: Options) -> Report:
         rule_named(finding.rule),
         finding.message,
         cause=finding.cause,
+        about=finding.about,
         severity=finding.severity,
         at=NOWHERE,
     )

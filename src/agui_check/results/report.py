@@ -7,13 +7,18 @@ from msgspec import Struct, field
 
 from agui_check.base.errors import CheckError
 from agui_check.config.options import Options
-from agui_check.results.view import View
+from agui_check.results.view import ShownMessage, View
 from agui_check.rules.editions import Edition
 from agui_check.rules.rule import Severity
 
 END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10
-NEEDS_MODEL = "needs --model-port"  # a reason that a scenario is not exercised
+# Reasons that a scenario is not exercised which are the check's doing, not the backend's.
+NEEDS_AN_OPTION = NEEDS_MODEL, NEEDS_TOOL, NEEDS_APPROVAL = (
+    "needs the scripted model (-- COMMAND or --model-port)",
+    "needs --call-tool",
+    "needs --approve",
+)
 
 Status = Literal["passed", "warned", "failed", "accepted", "not-exercised"]
 Verdict = Literal["passed", "failed", "not-checked"]
@@ -39,6 +44,8 @@ class Finding(Struct, kw_only=True, rename="camel", omit_defaults=True):
     related_label: str | None = None
     scenario: str | None = None  # of a probe
     exchange: str | None = None  # of a recording that holds several
+    repeats: int = 0  # later findings of a probe that this one stands for
+    also_in: list[str] = []  # their scenarios
 
 
 OnFindings = Callable[[list[Finding]], None]
@@ -77,6 +84,11 @@ class Skipped(Struct, frozen=True):
     reason: str
 
 
+class ShownModelCall(Struct):
+    told: list[ShownMessage]
+    said: str
+
+
 class Scenario(Struct, omit_defaults=True):
     """How one scenario of a probe ended."""
 
@@ -84,7 +96,13 @@ class Scenario(Struct, omit_defaults=True):
     status: Status
     reason: str | None = None
     request: str | None = None  # the body of the request that showed the failure
-    curl: str | None = None
+    curl: str | None = None  # if that request is enough to show it
+    command: str | None = None  # which runs this scenario alone
+    model: list[ShownModelCall] = []  # for the visual report
+
+    @property
+    def reproduction(self) -> str | None:
+        return self.command or self.curl
 
 
 class ScenarioFinding(Struct, omit_defaults=True):
@@ -95,6 +113,7 @@ class ScenarioFinding(Struct, omit_defaults=True):
     cause: str
     edition: Edition
     severity: Severity | None = None  # if not the rule's own
+    about: str = ""
 
 
 class Failure(Struct):
@@ -136,7 +155,7 @@ class Report(Struct, kw_only=True):
     @property
     def omitted(self) -> int:
         """How many findings are counted but not in `findings`."""
-        return self.summary.total - len(self.diagnostics)
+        return self.summary.total - sum(1 + found.repeats for found in self.diagnostics)
 
     @property
     def remarks(self) -> list[str]:

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from agui_check.config.options import LEVELS, Options
-from agui_check.results.report import Finding, Report, Scenario, Status, Summary
+from agui_check.results.merging import habit_of
+from agui_check.results.report import Report, Scenario, Status, Summary
 
 
 class Conducted(Struct):
@@ -13,8 +14,9 @@ class Conducted(Struct):
     reports: list[Report]
     why_not_exercised: str | None = None
 
-    def conclude(self, options: Options, total: Summary) -> tuple[Scenario, Report | None]:
-        """With it comes the report that gives the reason. `total` is the whole suite's."""
+    def conclude(self, options: Options, whole: Report) -> tuple[Scenario, Report | None]:
+        """With it comes the report that gives the reason. `whole` is the suite's."""
+        total = whole.summary
         own = Summary.combined(report.summary for report in self.reports)
         # A limit on warnings holds for the suite, so each scenario with one shares in passing it.
         counted = Summary(own.errors, total.warnings if own.warnings else 0)
@@ -22,14 +24,16 @@ class Conducted(Struct):
         if self.why_not_exercised and not fails:
             return Scenario(self.name, "not-exercised", self.why_not_exercised), None
         if own.errors or own.warnings:
-            culprit = min(self.reports, key=lambda report: LEVELS.index(report.summary.worst))
-            worst = min(culprit.diagnostics, key=_weight)
+            earlier = {habit_of(d): d.scenario for d in whole.diagnostics if self.name in d.also_in}
+            found = ((d, report) for report in self.reports for d in report.diagnostics)
+            worst, culprit = min(
+                found,
+                key=lambda pair: (LEVELS.index(pair[0].severity), habit_of(pair[0]) in earlier),
+            )
             status: Status = "failed" if fails else "warned"
+            if first := earlier.get(habit_of(worst)):
+                return Scenario(self.name, status, f"{worst.rule}, as in {first}"), culprit
             return Scenario(self.name, status, f"{worst.rule}: {worst.message}"), culprit
         accepted = Summary.combined(report.accepted_summary for report in self.reports)
         is_accepted = accepted.errors or accepted.warnings
         return Scenario(self.name, "accepted" if is_accepted else "passed"), None
-
-
-def _weight(finding: Finding) -> int:
-    return LEVELS.index(finding.severity)

@@ -1,4 +1,4 @@
-"""AGUI80x and AGUI82x: what only shows when `agui-check probe` provokes it."""
+"""AGUI801 to AGUI832: what only shows when `agui-check probe` provokes it."""
 
 from agui_check.rules.examples import Example
 from agui_check.rules.rule import Client, Rule, silent
@@ -226,14 +226,16 @@ CALLS_DIFFER = Rule(
 PROMPT_INCOMPLETE = Rule(
     "AGUI824",
     "Part of the request does not reach the model",
-    ("info", "info"),
-    "basic/run-input#context",
+    ("warning", "warning"),
+    "basic/run-input#messages",
     silent("the agent answers without knowing it"),
-    why="A context entry, an earlier message or a tool's answer was missing from what the scripted "
-    "model was sent. A backend may have its reasons, such as trimming the history.",
-    fix="pass context, the whole history and every tool answer to the model",
-    bad=_exchange("The request has a context entry, and the model's prompt does not."),
-    good=_exchange("The entry is in the system prompt."),
+    why="A message, a tool's answer or a tool's error was in the request, and in no prompt that "
+    "the scripted model was sent; or words that the user said twice arrived once. The histories "
+    "are too short to need trimming. A missing context entry is info, since an agent may use "
+    "context in other ways.",
+    fix="pass the request's whole history to the model, telling messages apart by id",
+    bad=_exchange("A new thread comes with a history, and the model gets its last message alone."),
+    good=_exchange("The model gets every message."),
     layer="probe",
     needs="model",
 )
@@ -248,6 +250,107 @@ USAGE_DIFFERS = Rule(
     fix="report the provider's counts once, and leave out those that it did not give",
     bad=_exchange("The model reports 40 input tokens, 8 of them cached; the run reports 48."),
     good=_exchange("The run reports 40, with cachedInputTokens 8."),
+    layer="probe",
+    needs="model",
+)
+PROMPT_DOUBLED = Rule(
+    "AGUI826",
+    "History is doubled in the model's prompt",
+    ("warning", "warning"),
+    "basic/run-input#messages",
+    silent("each turn costs more, and the model reads a conversation that never was"),
+    why="The request's messages are the whole history. A backend that adds them to a history of"
+    " its own sends the model some of them twice.",
+    fix="use the request's history or the stored one, or merge the two by message id",
+    bad=_exchange("On the second turn, the prompt has the first question twice."),
+    good=_exchange("It has each message once."),
+    layer="probe",
+    needs="model",
+)
+STATE_STALE = Rule(
+    "AGUI827",
+    "State of an earlier turn is used",
+    ("warning", "warning"),
+    "basic/run-input#state",
+    silent("what the user changed on the page is ignored or undone"),
+    why="A run starts from the request's state. The client changed a value between two turns, "
+    "and the model or the UI got only the old one. A backend need not show state to the "
+    "model.",
+    fix="take the state from each request, in place of the one stored for the thread",
+    bad=_exchange("The second request has a new value, and the prompt has the first one's."),
+    good=_exchange("The prompt has the new value, or none."),
+    layer="probe",
+    needs="model",
+)
+THREADS_MIXED = Rule(
+    "AGUI828",
+    "Content of another thread appears",
+    ("error", "error"),
+    "basic/run-input#identity",
+    silent("one user's conversation may reach another"),
+    why="A prompt, or what the UI holds, had the markers of two threads. If the agent is meant "
+    "to remember across threads, turn this rule off.",
+    fix="keep history and state by threadId, not on an agent object that requests share",
+    bad=_exchange("A new thread's prompt begins with the previous thread's messages."),
+    good=_exchange("It has its own messages alone."),
+    layer="probe",
+    needs="model",
+)
+PROVIDER_WOULD_REFUSE = Rule(
+    "AGUI829",
+    "The model's provider would refuse the prompt",
+    ("warning", "warning"),
+    "basic/run-input#messages",
+    silent("with a real model, the run would end in an error"),
+    why="The scripted model answers whatever it is sent. The real API refuses an unknown role "
+    "or part, calls and results that do not pair up, and reasoning that comes back without "
+    "its signature. A compatible server may be more lenient.",
+    fix="map each message to the provider's roles, pair calls with results, and keep signatures",
+    bad=_exchange("A reasoning message of the history is sent under the role `reasoning`."),
+    good=_exchange("It is left out, or sent in the provider's own form."),
+    layer="probe",
+    needs="model",
+)
+CUT_OFF_AS_SUCCESS = Rule(
+    "AGUI830",
+    "Cut-off call is reported as success",
+    ("error", "error"),
+    "events/lifecycle#run_error",
+    silent("the application acts on arguments that the model never gave, or nothing happens"),
+    why="The model ran out of tokens inside a call's arguments, and the run succeeded with "
+    "other arguments, or with nothing at all. Arguments that are passed on as they were cut"
+    " are not reported, since no application can parse them.",
+    fix="end the run with RUN_ERROR, or ask the model again, when it stops at its token limit",
+    bad=_exchange("The arguments break off, and the UI is asked to run the tool with {}."),
+    good=_exchange("The run ends with RUN_ERROR."),
+    layer="probe",
+    needs="model",
+)
+RESULT_NOT_SHOWN = Rule(
+    "AGUI831",
+    "Result of a backend call does not reach the UI",
+    ("warning", "warning"),
+    "events/tool-calls",
+    silent("the call looks unfinished, and the next request has it without a result"),
+    why="The UI was shown a call of the backend's own tool. The model was told its result, and "
+    "the UI was not. A backend may keep the whole call from the UI.",
+    fix="send TOOL_CALL_RESULT under the call's id, also in the run that resumes it",
+    bad=_exchange("An approved call runs, and the resumed run has only the model's answer."),
+    good=_exchange("TOOL_CALL_RESULT comes before that answer."),
+    layer="probe",
+    needs="model",
+)
+DECISION_IGNORED = Rule(
+    "AGUI832",
+    "Approved and cancelled calls end alike",
+    ("warning", "warning"),
+    "basic/patterns/interrupt-resume#resuming",
+    silent("a call may run that the user did not approve"),
+    why="Two calls of one tool paused at once. One was approved as its responseSchema asks and "
+    "one was cancelled, and the model was told the same result of both.",
+    fix="apply each resume entry to the call that its interruptId names",
+    bad=_exchange("The first entry approves, and both calls run."),
+    good=_exchange("The second call's result says that it was cancelled."),
     layer="probe",
     needs="model",
 )

@@ -1,0 +1,35 @@
+"""Words that occur nowhere else, by which a thread's content is known in the model's prompt."""
+
+import re
+from collections import Counter
+from enum import Enum
+
+from agui_check.base.ids import new_id
+
+_MARKER = re.compile(r"mark[\da-f]{8}")
+
+
+class Marked(Enum):
+    """Baselines store the names."""
+
+    USER = "a message of the user"
+    AGENT = "the agent's earlier message"
+    DEVELOPER = "the developer message"
+    ANSWER = "the tool's answer"
+    ERROR = "the tool's error"
+    CONTEXT = "the request's context"
+    STATE = "the state"
+
+
+class Markers:
+    def __init__(self) -> None:
+        self.kinds: dict[str, Marked] = {}
+        self.threads: dict[str, str] = {}
+
+    def new(self, kind: Marked, thread_id: str) -> str:
+        marker = f"mark{new_id()[:8]}"
+        self.kinds[marker], self.threads[marker] = kind, thread_id
+        return marker
+
+    def count(self, text: str) -> Counter[str]:
+        return Counter(found for found in _MARKER.findall(text) if found in self.kinds)

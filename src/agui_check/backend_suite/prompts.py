@@ -1,0 +1,102 @@
+"""What the model was told, against what the request holds. Every step is checked so."""
+
+import json
+from collections import Counter
+
+from agui_check.backend_suite.markers import Marked
+from agui_check.backend_suite.runner import ScenarioRunner
+from agui_check.driver.turn import Turn
+from agui_check.rules import probe
+from agui_check.scripted_model.prompt import Prompt
+
+
+def check(runner: ScenarioRunner, turn: Turn) -> None:
+    prompts = [call.prompt for call in runner.calls]
+    if prompts and turn.request:
+        _check_threads(runner, turn, prompts)
+        _check_messages(runner, turn, prompts)
+        _check_state(runner, turn, prompts)
+        _check_refusals(runner, turn, prompts)
+
+
+def _sent(runner: ScenarioRunner, turn: Turn, member: str) -> Counter[str]:
+    return runner.setting.markers.count(json.dumps((turn.request or {}).get(member)))
+
+
+def _check_threads(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -> None:
+    """A prompt of one other thread alone is a late call for that thread, and no fault."""
+    markers = runner.setting.markers
+    places = [("the model's prompt", "prompt", prompt.text) for prompt in prompts]
+    places.append(("what the UI holds", "ui", json.dumps([turn.messages, turn.state], default=str)))
+    for place, cause, text in places:
+        if len({markers.threads[marker] for marker in markers.count(text)}) > 1:
+            runner.find(probe.THREADS_MIXED, f"{place} has content of another thread", turn, cause)
+            return
+
+
+def _check_messages(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -> None:
+    """A backend may call the model for other ends too, so one faithful prompt is enough."""
+    markers = runner.setting.markers
+    whole = [markers.count(prompt.text) for prompt in prompts]
+    # Instructions may quote the state, which may hold the messages.
+    spoken = [
+        markers.count("\n".join(m.text for m in prompt.messages if m.role != "system"))
+        for prompt in prompts
+    ]
+    lost, doubled, merged = set(), set(), set()
+    for marker, sent in _sent(runner, turn, "messages").items():
+        pairs = zip(whole, spoken, strict=True)
+        told = [said[marker] or anywhere[marker] for anywhere, said in pairs if anywhere[marker]]
+        if not told:
+            lost.add(markers.kinds[marker])
+        elif min(told) > sent:
+            doubled.add(markers.kinds[marker])
+        elif max(told) < sent:
+            merged.add(markers.kinds[marker])
+    if lost:
+        message = f"the model's prompt lacks {_named(lost)}"
+        runner.find(probe.PROMPT_INCOMPLETE, message, turn, about=_about(lost))
+    if Marked.USER in merged and not lost & {Marked.USER, Marked.AGENT}:
+        message = "the user said the same words twice, and the model's prompt has them once"
+        runner.find(probe.PROMPT_INCOMPLETE, message, turn, "repeat")
+    if doubled:
+        message = f"the model's prompt has {_named(doubled)} more often than the request"
+        runner.find(probe.PROMPT_DOUBLED, message, turn, about=_about(doubled))
+    if _sent(runner, turn, "context").keys() - set().union(*whole):
+        message = f"{Marked.CONTEXT.value} is not in the model's prompt"
+        runner.find(probe.PROMPT_INCOMPLETE, message, turn, "", "info", _about({Marked.CONTEXT}))
+
+
+def _check_state(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -> None:
+    """A backend need not show the state to the model, but may not show an old one in its place."""
+    markers = runner.setting.markers
+
+    def values_in(text: str) -> set[str]:
+        own = (m for m in markers.count(text) if markers.threads[m] == runner.thread.id)
+        return {marker for marker in own if markers.kinds[marker] is Marked.STATE}
+
+    current = values_in(json.dumps((turn.request or {}).get("state")))
+    places = (
+        ("the model is told", "prompt", "\n".join(prompt.text for prompt in prompts)),
+        ("the UI is set back to", "ui", json.dumps(turn.state, default=str)),
+    )
+    for verb, cause, text in places:
+        if current and (shown := values_in(text)) and not shown & current:
+            message = f"the client changed the state, and {verb} the earlier turn's value"
+            runner.find(probe.STATE_STALE, message, turn, cause)
+            return
+
+
+def _check_refusals(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -> None:
+    for prompt in prompts:
+        for reason in prompt.refusals:
+            message = f"the real {prompt.api} API would refuse the model's prompt: {reason}"
+            runner.find(probe.PROVIDER_WOULD_REFUSE, message, turn, about=reason)
+
+
+def _named(kinds: set[Marked]) -> str:
+    return " and ".join(kind.value for kind in Marked if kind in kinds)
+
+
+def _about(kinds: set[Marked]) -> str:
+    return " ".join(kind.name.lower() for kind in Marked if kind in kinds)
