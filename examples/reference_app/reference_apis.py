@@ -166,6 +166,8 @@ def _gemini_deltas(chunk: Json) -> Iterator[Json]:
             yield _call(call_id, json.dumps(call["args"]), call_id, call["name"])
         else:
             yield {"reasoning_content" if part.get("thought") else "content": part["text"]}
+    if chunk["candidates"][0].get("finishReason") == "MAX_TOKENS":
+        raise httpx2.HTTPError("out of tokens")  # a call that was cut off leaves no other trace
     if usage := chunk.get("usageMetadata"):
         made = usage["candidatesTokenCount"] + usage.get("thoughtsTokenCount", 0)
         yield _usage(usage["promptTokenCount"], made)

@@ -44,10 +44,6 @@ class ModelCall(Struct):
     said: Reply  # as much of it as the API could express
     usage: Usage | None  # if it was reported
 
-    @property
-    def reported_usage(self) -> bool:
-        return self.usage is not None
-
 
 class ScriptedModel:
     """Replies are given in order; after them, and by default, it says `fallback`."""
