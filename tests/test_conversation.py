@@ -86,6 +86,12 @@ HISTORIES = {
     "subagent": ([user(), caller(), reply(subagentRunId="s1"), answer()], ""),
     "reasoning": ([user(), caller(), reply(role="reasoning"), answer()], ""),
     "reused call id": ([user(), caller(), answer(), caller("a2"), answer("x2")], ""),
+    "instruction between": ([user(), caller(), reply(role="system"), answer()], "753"),
+    "told to try again": (
+        [user(), reply(), reply("d", "Again", role="developer"), reply("a3")],
+        "",
+    ),
+    "subagent moves on": ([user(), caller() | {"subagentRunId": "s1"}, user("u2")], "752i"),
     "reply twice": ([user(), reply(), reply("a3")], "755"),
     "call twice": ([user(), caller(), caller("a2"), answer()], "755"),
     "result twice": ([user(), caller(), answer(), answer("x2")], "755"),
@@ -250,3 +256,97 @@ def test_a_dropped_call_may_be_streamed_again():
     asked, steps = [user(), caller(), answer()], (*calls(), result("x1"))
     assert thread(turn(asked, snapshot(user()), *steps), rules=("AGUI1", "AGUI21")) == [""]
     assert "109" in thread(turn(asked, *steps))[0]
+
+
+@pytest.mark.parametrize(
+    ("sent", "returned", "expected"),
+    [
+        (caller(), caller(arguments='{ "q": 1 }'), ""),
+        (caller(), caller(arguments="{'q': 1}"), "754"),
+        (caller(), caller(arguments='"{\\"q\\":1}"'), "754"),
+        (caller(), caller(arguments="{}"), "754i"),
+        (reply(), user("a2", LONG), "754"),
+        (reply(), user("a2", "Another message"), ""),
+        (reply(), reply(content="At nine."), ""),
+        (reply(), reply(content=""), "754i"),
+        (user(content=[IMAGE]), user(content="(picture)"), "754i"),
+    ],
+)
+def test_a_request_damages_the_last_turn(sent, returned, expected):
+    later = turn([returned])
+    assert thread(turn([], snapshot(sent)), later, later) == ["", expected, ""]
+
+
+def test_a_request_damages_what_was_streamed():
+    first = turn([user()], *calls(), result("x1"), *says("a2", LONG))
+    for history, expected in (
+        ([caller(), answer(), reply()], ""),
+        ([reply()], ""),
+        ([caller(arguments="[object Object]"), answer(), reply()], "754"),
+        ([caller(), answer(), reply(), user("v1"), reply("copy")], "755i"),
+    ):
+        assert thread(first, turn([user(), *history, user("u2", "Why?")])) == ["", expected]
+
+
+def test_a_request_loses_an_error_unless_the_tool_ran_again():
+    first = turn([user(), caller(), answer(error="refused")])
+    assert thread(first, turn([user(), caller(), answer()])) == ["", "754"]
+    assert thread(first, turn([user(), caller(), answer(content="4 hits")])) == ["", ""]
+
+
+def test_a_client_is_not_blamed_for_the_snapshots_damage():
+    broken = user(), caller(arguments="{'q': 1}"), answer()
+    first = turn([user()], *calls(), result("x1"), snapshot(*broken))
+    assert thread(first, turn([*broken, user("u2")])) == ["754", ""]
+
+
+def test_a_backend_may_prune_the_call_of_a_failed_run():
+    asked = [user(), caller() | {"content": "Looking"}, user("u2")]
+    pruned = turn(asked, snapshot(user(), reply("a1", "Looking"), user("u2")))
+    assert thread(turn([user()], *calls(), end=FAILED), pruned) == ["", "754i"]
+
+
+def test_a_yes_from_the_part_of_the_history_that_the_client_left_out():
+    hello, yes = user("u0", "Hello"), user("u2", "yes")
+    assert thread(turn([hello, yes], snapshot(hello, user("u1", "yes"), reply(), yes))) == [""]
+
+
+def test_a_subagent_may_be_handed_the_question():
+    assert thread(turn([user()], *says("p", "When?", role="user", subagentRunId="s1"))) == [""]
+
+
+def test_a_message_may_grow_between_snapshots():
+    assert thread(turn([], snapshot(reply(content="The next")), snapshot(reply()))) == [""]
+
+
+RESTORE = event("STATE_DELTA", delta=[{"op": "remove", "path": "/v/1"}])
+
+
+@pytest.mark.parametrize(
+    ("left", "edit", "steps", "expected"),
+    [
+        ([], ["job"], [state(v=[])], "756"),
+        ([], ["job"], [state(v=["job"]), state(v=[])], "756i"),
+        (False, True, [*says("a1", "Done"), state(v=False)], "756i"),
+        ([1, 2], [1], [*calls(), result("x1"), state(v=[1, 2])], "756i"),
+        ([1, 2], [1], [state(v=[1, 2]), RESTORE], ""),
+        ([1.05], [15], [state(v=[1.05])], "756"),
+        ([1.0], [1], [state(v=[1.0])], ""),
+    ],
+)
+def test_an_agent_may_arrive_at_the_old_state(left, edit, steps, expected):
+    first = turn([user()], state(v=left))
+    assert thread(first, turn([user()], *steps, state={"v": edit})) == ["", expected]
+
+
+@pytest.mark.parametrize(("stops", "expected"), [([1, 2], "756"), ([1], ""), ([1, 3], "")])
+def test_a_nested_edit_beside_the_agents_work(stops, expected):
+    first = turn([user()], state(trip={"stops": [1, 2], "title": "Old"}))
+    edited = {"trip": {"stops": [1], "title": "Old"}}
+    second = turn([user()], state(trip={"stops": stops, "title": "New"}), state=edited)
+    assert thread(first, second) == ["", expected]
+
+
+def test_a_client_is_not_blamed_for_arguments_that_were_streamed_again():
+    doubled = turn([user(), caller(arguments='{"q":1}{"q":1}')])
+    assert thread(turn([user(), caller()], *calls()), doubled, rules=("AGUI754",)) == ["", ""]

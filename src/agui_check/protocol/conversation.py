@@ -8,6 +8,7 @@ from msgspec import UNSET
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, HeldMessage
 from agui_check.protocol.damage import Damage, damage_to, damage_to_call, parse_arguments
+from agui_check.protocol.last_turn import LastTurn
 from agui_check.protocol.ledger import Ledger
 from agui_check.protocol.pairing import Flaw, calls_in, flaws_in, last_question, said_in
 from agui_check.protocol.repeats import Repeats
@@ -40,6 +41,7 @@ class Conversation:
         self, context: Context, ledger: Ledger, repeats: Repeats, calls: ToolCalls
     ) -> None:
         self.results: dict[str, bool] = {}  # whether the last exchange answered each of its calls
+        self.last_turn: LastTurn | None = None
         self.snapshot: list[Message] = []
         self._context = context
         self._ledger = ledger
@@ -71,6 +73,9 @@ class Conversation:
                 said_in(m): m.id for m in messages if type(m) is AssistantMessage and m.content
             }
             self._judge(messages, 0, _ECHO if echoed else _REQUEST)
+        if self.last_turn and not echoed:
+            for position, draft, subject in self.last_turn.compare(messages):
+                self._report(draft, subject, position, _REQUEST)
 
     def take_snapshot(
         self,
@@ -268,7 +273,9 @@ class Conversation:
             draft.message = f"goes on to the user's next message, yet {subject} has no result"
             if call.id in self.results:
                 draft.message += "; the backend never sent one"
-            draft.cause, draft.severity = "moved-on", "info" if context.is_replay else None
+            # The parent's model does not read a subagent's calls.
+            is_harmless = context.is_replay or messages[flaw.position].owner
+            draft.cause, draft.severity = "moved-on", "info" if is_harmless else None
             self._report(draft, call.id, flaw.position, source)
 
     def _is_misaddressed(self, messages: list[Message], flaw: Flaw) -> bool:
@@ -337,10 +344,12 @@ class Conversation:
     def _lose_calls(self, call_ids: Iterable[str], renamed: set[str]) -> None:
         thread, streamed = self._context.thread, self._calls.tracker
         positions = {id: position for position, id in enumerate(self._ids)}
+        asked = last_question(self.snapshot)
         for call_id in call_ids:
             call = thread.calls[call_id]
             if call.parent in positions and call.name and call.name not in renamed:
-                is_pruned = call.answer_dropped and call_id not in streamed.latest
+                is_abandoned = not call.answered and positions[call.parent or ""] < asked
+                is_pruned = (call.answer_dropped or is_abandoned) and call_id not in streamed.latest
                 draft = DraftFinding(
                     rules.DAMAGED,
                     f"{_SNAPSHOT} restates message {quote(call.parent)} without its tool call "
@@ -384,6 +393,10 @@ class Conversation:
         kept = {said_in(m): positions[m.id] for m in sent if m.id in positions}
         # What stands before all that the client sent is history that it left out.
         known_from = min(kept.values(), default=0) - 1
+        # So is what stands before its last message, if some of that is news to it.
+        last, known = max(kept.values(), default=0), {0, *map(said_in, asked.messages)}
+        if any(at < last and _is_news(m, known) for at, m, held in changes if not held):
+            known_from = last
         for position, message in added:
             said = said_in(message)
             if said and said in kept and said not in renamed and not message.owner:
@@ -393,6 +406,10 @@ class Conversation:
                 words = f"adds the user's message {first} again, as {quote(message.id)}"
                 draft = DraftFinding(rules.REPEATED, words, cause="user-message")
                 self._report(draft, said, position, _SNAPSHOT)
+
+
+def _is_news(message: Message, known: set[int]) -> bool:
+    return isinstance(message, AssistantMessage | UserMessage) and said_in(message) not in known
 
 
 def _same(first: str, second: str) -> bool:

@@ -18,7 +18,7 @@ def damage_to(held: HeldMessage, message: Message) -> Damage | None:
     if role != held.role:
         is_harmless = held.implied or {role, held.role} == {"system", "developer"}
         return None if is_harmless else ("role", f"turns it into a {role} message", None)
-    if before and (lost := _media_of(before) - _media_of(message)):
+    if before and (lost := media_of(before) - media_of(message)):
         return "part", f"loses its {next(iter(lost))} part", None
     if isinstance(before, ToolMessage) and isinstance(message, ToolMessage):
         return ("error", "loses its error", None) if before.error and not message.error else None
@@ -27,6 +27,8 @@ def damage_to(held: HeldMessage, message: Message) -> Damage | None:
         return None if is_same else ("user", f"makes its text {quote(words_of(message))}", None)
     said = held.said or (before and said_in(before))
     if role == "assistant" and said and said != said_in(message):
+        if before and words_of(message).startswith(words_of(before)) and not held.said:
+            return None  # it was listed while it was still growing
         if said_in(message):
             return "reworded", "rewords its text", "info"
         return "text", "loses its text", None
@@ -53,8 +55,8 @@ def parse_arguments(arguments: str) -> object:
         return arguments
 
 
-def _media_of(message: Message) -> Counter[str]:
+def media_of(message: Message) -> Counter[str]:
     parts = message.content if isinstance(message.content, list) else ()
     # An attachment may come twice, in its retired form and in the new one.
     media = ((type_of(type(p)), p.source.value) for p in parts if isinstance(p, MediaPart))
-    return Counter(kind for kind, _ in dict.fromkeys(media))
+    return Counter(kind for kind, value in dict.fromkeys(media) if value)

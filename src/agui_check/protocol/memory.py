@@ -5,6 +5,7 @@ from itertools import islice
 from msgspec import Struct
 
 from agui_check.protocol.context import Context
+from agui_check.protocol.last_turn import LastTurn
 from agui_check.protocol.pairing import calls_in, last_question
 from agui_check.protocol.runs import Runs
 from agui_check.protocol.state_edits import Digest
@@ -25,11 +26,13 @@ class ThreadMemory(Struct, frozen=True):
     results: dict[str, bool] = {}  # whether each call was answered
     state_left: Digest = {}
     state_sent: Digest = {}
+    last_turn: LastTurn | None = None
 
     def recall_conversation(self, runs: Runs) -> None:
         """Tell the machines what the next request is to be compared with."""
         machines = runs.machines
         machines.conversation.results = self.results
+        machines.conversation.last_turn = self.last_turn
         machines.state.edits.left, machines.state.edits.sent = self.state_left, self.state_sent
 
     def recall(self, context: Context, runs: Runs) -> None:
@@ -62,6 +65,7 @@ class ThreadMemory(Struct, frozen=True):
             {id: call.has_result for id, call in calls if call.place or call.answered},
             machines.state.digest() if runs.is_over else {},
             machines.state.edits.sent,
+            LastTurn.of(thread, machines.calls.tracker.latest) if runs.is_over else None,
         )
 
 

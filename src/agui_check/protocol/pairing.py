@@ -8,7 +8,9 @@ from msgspec import Struct
 from agui_check.protocol.repeats import TELLING_LENGTH, fingerprint
 from agui_check.schema.messages import (
     AssistantMessage,
+    DeveloperMessage,
     Message,
+    SystemMessage,
     ToolCall,
     ToolMessage,
     UserMessage,
@@ -18,6 +20,7 @@ from agui_check.schema.values import Tag
 Kind = Literal["orphan", "early", "apart", "unanswered", "result", "call", "message", "question"]
 
 _SPEAKERS = AssistantMessage, UserMessage
+_INSTRUCTIONS = SystemMessage, DeveloperMessage
 
 
 class Flaw(Struct, gc=False):
@@ -52,10 +55,8 @@ def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:
                     yield Flaw("apart", position, call, between)
             elif call_id not in answered:
                 strays.append((position, message))
-            elif (first := answered[call_id])[
-                1
-            ].content == message.content and call_id not in shared:
-                yield Flaw("result", position, None, first[0])
+            elif answered[call_id][1].content == message.content and call_id not in shared:
+                yield Flaw("result", position, None, answered[call_id][0])
             answered[call_id] = position, message
             said.clear()
         elif isinstance(message, _SPEAKERS):
@@ -73,6 +74,9 @@ def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:
                     if waiting[call.id][1].function == call.function:
                         yield Flaw("call", position, call, waiting[call.id][0])
                 waiting[call.id] = position, call
+        elif isinstance(message, _INSTRUCTIONS):
+            spoke[message.owner] = position
+            said.pop(message.owner, None)
     if strays:
         if start:  # their calls may stand in an earlier turn
             yield from (flaw for flaw in flaws_in(messages) if flaw.position >= start)

@@ -51,7 +51,8 @@ class Repeats:
             self._said[said], self._last_id = (item.id, calls), item.id
         elif held.role == "user" and self.question and self.question[1] == said:
             first = self.question[0]
-            if first != item.id and first in self._context.thread.messages:
+            # A subagent may be handed the question word for word.
+            if first != item.id and first in self._context.thread.messages and not held.owner:
                 self._ledger.settle(rules.REPEATED, said)
                 words = f"the user's message {quote(first)} again, as {quote(item.id)}"
                 self._report(item, words, "user-message", None)

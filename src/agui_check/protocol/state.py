@@ -83,6 +83,8 @@ class SharedState:
         error = self.replica.apply(patch)
         if self.known:
             self.established = True
+            if self.edits.is_in_doubt:
+                self.edits.patched(self.replica.document.value)
             if error:
                 message, cause = describe_failure(patch, error)
                 context.report(

@@ -78,13 +78,15 @@ RESULT_APART = Rule(
 )
 DAMAGED = Rule(
     "AGUI754",
-    "Snapshot damages a message that the client holds",
+    "Snapshot or request damages a message",
     ("warning", "warning"),
     _SNAPSHOTS,
     silent("the damaged message replaces the whole one"),
     why="A message comes back with another role, or without the user's text, a part, a call, its "
     "arguments or an error. What may be meant is info: reworded assistant text, edited arguments, "
-    "and an old call that is pruned with its result.",
+    "and an old call that is pruned with its result or never had one. A request is compared with "
+    "the turn before it. Since an application may edit and trim its history, only a swapped role, "
+    "a lost error and arguments that are no JSON object are warnings there.",
     fix="restate each message as it was sent or streamed",
     bad=run(_snapshot(_USER | {"content": "[Text('Find tea')]"}), request=request(_USER)),
     good=run(_snapshot(_USER), request=request(_USER)),
@@ -109,8 +111,8 @@ EDIT_UNDONE = Rule(
     "events/state#state_snapshot",
     silent("the user's change is lost, or the UI flickers"),
     why="The request changed the state that the last run left, and a snapshot puts the old value "
-    "back. It is info where the agent's own work may have led there, and for keys that vanish "
-    "and return within a run.",
+    "back. It is info where the agent's own work may have led there (after a tool call, or when "
+    "it empties a value), and for keys that vanish and return within a run.",
     fix="start each run from the request's state, and put the whole state in each snapshot",
     bad=_after_edit("tea", "jam"),
     good=_after_edit("tea"),

@@ -85,6 +85,7 @@ def request(*messages: Event, **fields: Any) -> Event:
 
 
 FRONTEND_TOOLS = [{"name": "search", "description": "Search the page"}]
-_CALL = {"id": "c1", "type": "function", "function": {"name": "search", "arguments": "{}"}}
+_FUNCTION = {"name": "search", "arguments": '{"q":"tea"}'}
+_CALL = {"id": "c1", "type": "function", "function": _FUNCTION}
 CALLER = {"id": "m1", "role": "assistant", "toolCalls": [_CALL]}
 HELLO = run(*message())
