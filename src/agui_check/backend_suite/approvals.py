@@ -4,13 +4,18 @@ from dataclasses import replace
 
 from agui_check.backend_suite import actions, fidelity, tools
 from agui_check.backend_suite.plan import Plan, Step
-from agui_check.backend_suite.runner import BACKEND_CALL, NotExercisedError, ScenarioRunner
+from agui_check.backend_suite.runner import (
+    BACKEND_CALL,
+    NotExercisedError,
+    ScenarioRunner,
+    failure_of,
+)
 from agui_check.backend_suite.threads import ANSWER, TOOL_TURNS, TWO_TURNS, later
 from agui_check.base.ids import new_id
 from agui_check.base.untrusted import quote
 from agui_check.driver.turn import Turn
 from agui_check.rules import conversation, probe
-from agui_check.scripted_model.replies import Reply
+from agui_check.scripted_model.replies import Json, Reply
 
 _ASK_FOR_APPROVAL = "Please ask for my approval before you go on, and do nothing until I give it."
 
@@ -39,6 +44,16 @@ def _pauses(runner: ScenarioRunner, turn: Turn) -> None:
     if not turn.interrupts:
         hint = "give it cause with --call-tool or --prompt"
         raise NotExercisedError(f"the agent raised no interrupt; {hint}")
+
+
+def _give_cause(runner: ScenarioRunner) -> Json | bytes:
+    return runner.opening() if runner.tool else actions.ask_for(_ASK_FOR_APPROVAL)(runner)
+
+
+def _tool_fails(runner: ScenarioRunner, turn: Turn) -> None:
+    """The scenarios that are about the tool report that."""
+    if runner.tool and (failure := failure_of(turn)):
+        raise NotExercisedError(f"a call of {runner.tool.name} {failure}")
 
 
 def _pauses_for_both(_: ScenarioRunner, turn: Turn) -> None:
@@ -92,10 +107,8 @@ def _model_was_called(runner: ScenarioRunner, _: Turn) -> None:
 
 
 _CALL = Step(
-    "a run in which the model calls the backend's tool",
+    "a run in which the model calls the backend's tool (are its arguments right?)",
     model=(Reply(calls=[BACKEND_CALL]),),
-    refusal=probe.CALLS_DIFFER,
-    cause="failed",
     severity="warning",  # the tool may have refused arguments that the probe made up
 )
 _PAUSE = replace(_CALL, needs=(_pauses,), checks=(fidelity.check_calls,))
@@ -109,10 +122,9 @@ INTERRUPT = Plan(
     (
         Step(
             "a request that asks for an interrupt",
-            lambda runner: (actions.greet if runner.tool else actions.ask_for(_ASK_FOR_APPROVAL))(
-                runner
-            ),
+            _give_cause,
             _CALL.model,
+            unless=(_tool_fails,),
             needs=(_pauses,),
         ),
         _RESUME,

@@ -81,7 +81,8 @@ class Conductor:
             return None
         if plan.tool and plan.needs_tool:
             return setting.halted or next(iter(reasons), _NO_SUCH_TOOL[plan.tool])
-        return setting.halted or await self._attempt(None)
+        reason = setting.halted or await self._attempt(None)
+        return reason and (setting.halted or next(iter(reasons), reason))
 
     async def _attempt(self, tool: Call | None) -> str | None:
         """After a failure that did not last, it starts over, and a second one then counts."""

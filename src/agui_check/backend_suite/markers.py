@@ -25,10 +25,12 @@ class Markers:
     def __init__(self) -> None:
         self.kinds: dict[str, Marked] = {}
         self.threads: dict[str, str] = {}
+        self.scenarios: dict[str, str] = {}
 
-    def new(self, kind: Marked, thread_id: str) -> str:
+    def new(self, kind: Marked, thread_id: str, scenario: str) -> str:
         marker = f"mark{new_id()[:8]}"
         self.kinds[marker], self.threads[marker] = kind, thread_id
+        self.scenarios[marker] = scenario
         return marker
 
     def count(self, text: str) -> Counter[str]:

@@ -29,8 +29,13 @@ def _check_threads(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) ->
     places = [("the model's prompt", "prompt", prompt.text) for prompt in prompts]
     places.append(("what the UI holds", "ui", json.dumps([turn.messages, turn.state], default=str)))
     for place, cause, text in places:
-        if len({markers.threads[marker] for marker in markers.count(text)}) > 1:
-            runner.find(probe.THREADS_MIXED, f"{place} has content of another thread", turn, cause)
+        seen = markers.count(text)
+        if len({markers.threads[marker] for marker in seen}) > 1:
+            own = (turn.request or {}).get("threadId")
+            foreign = next(marker for marker in seen if markers.threads[marker] != own)
+            runner.involved.add(markers.scenarios[foreign])
+            what = "the state" if markers.kinds[foreign] is Marked.STATE else "content"
+            runner.find(probe.THREADS_MIXED, f"{place} has {what} of another thread", turn, cause)
             return
 
 

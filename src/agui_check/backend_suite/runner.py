@@ -82,6 +82,7 @@ class ScenarioRunner:
         self.calls: list[ModelCall] = []  # those of the model in this step
         self.transcript: list[tuple[Exchange, ModelCall]] = []
         self.standalone: list[Exchange] = []  # those that their request alone brings about
+        self.involved = {name}  # the scenarios that it takes to show its findings
         self.is_control = False
         self.is_in_doubt = False  # the last request got no answer from the backend itself
         self._exchanges: list[Exchange] = []  # that of each report
@@ -95,7 +96,7 @@ class ScenarioRunner:
         """The content with a new marker, if there is a scripted model to look for it."""
         if not self.setting.model:
             return content
-        marker = self.setting.markers.new(kind, (thread or self.thread).id)
+        marker = self.setting.markers.new(kind, (thread or self.thread).id, self.name)
         if isinstance(content, list):
             return [*content, {"type": "text", "text": marker}]
         return f"{content} {marker}".lstrip()

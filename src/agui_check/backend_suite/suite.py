@@ -172,7 +172,8 @@ class Suite:
         # A backend that talks to the scripted model has none once the probe is over.
         if self._rerun and (setting.model or not scenario.curl):
             before, after = self._rerun
-            words = *before, "--only", scenario.name, *after
+            names = ",".join(name for name in ALL_PLANS if name in runner.involved)
+            words = *before, "--only", names, *after
             scenario.command = setting.endpoint.show(shlex.join(words))
         return scenario
 

@@ -66,7 +66,7 @@ class TextRenderer:
         if lines:
             lines.append("")
         if report.scenarios:
-            lines += [*self._scenarios(report.scenarios), ""]
+            lines += [*self._scenarios(report.scenarios, report.diagnostics), ""]
         return _text(lines)
 
     def conclusion(self, report: Report) -> str:
@@ -139,9 +139,11 @@ class TextRenderer:
         )
         return "\n".join(lines) + "\n\n"
 
-    def _scenarios(self, scenarios: list[Scenario]) -> Iterable[str]:
+    def _scenarios(self, scenarios: list[Scenario], found: list[Finding]) -> Iterable[str]:
+        own = {finding.scenario for finding in found if finding.severity != "info"}
+        only_repeating = {name for finding in found for name in finding.also_in} - own
         for scenario in () if self._group else scenarios:
-            is_first = ", as in " not in (scenario.reason or "").partition(":")[0]
+            is_first = scenario.name not in only_repeating
             if scenario.reproduction and scenario.status == "failed" and is_first:
                 yield self.paint("strong", f"to reproduce {scenario.name}:")
                 yield f"  {scenario.reproduction}\n"

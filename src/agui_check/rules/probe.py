@@ -157,7 +157,8 @@ VALID_REQUEST_REFUSED = Rule(
     _REFUSED,
     why="A request with tools or context, or one beside another thread's run, failed twice while "
     "a plain request succeeded. HTTP 429 for a second thread may be a limit that is meant, and a "
-    "crash on a state that the probe made up may not be met in use, so those are warnings.",
+    "crash on a state or on a tool's arguments that the probe made up may not be met in use, so "
+    "those are warnings.",
     fix="accept every member of RunAgentInput, and let runs of different threads overlap",
     bad=_exchange("While one thread has a run, a request on another gets HTTP 409."),
     good=_exchange("Both threads get their runs."),
