@@ -251,7 +251,10 @@ def test_the_real_runtime_and_frontend(mode, copilotkit_node, tmp_path):
     assert [d["rule"] for d in report["diagnostics"] if d["severity"] != "info"] == ["AGUI212"] * 2
 
     assert {
-        (d["scenario"], d["rule"]) for d in probed["diagnostics"] if d["severity"] == "error"
+        (scenario, d["rule"])
+        for d in probed["diagnostics"]
+        for scenario in (d["scenario"], *d.get("alsoIn", ()))
+        if d["severity"] == "error"
     } == {
         ("unknown-members", "AGUI510"),
         ("unusable-part", "AGUI805"),

@@ -256,7 +256,10 @@ def refuse_with(status):
         ),
     ],
 )
-def test_a_lasting_failure_counts_and_a_passing_one_does_not(scenario, when, then, status):
+def test_a_lasting_failure_counts_and_a_passing_one_does_not(
+    monkeypatch, scenario, when, then, status
+):
+    monkeypatch.setattr("agui_check.backend_suite.runner.PAUSES", (0.01, 0.01))
     assert status_of(scenario, lambda reply: (then if when(reply) else greet)(reply)) == status
 
 
