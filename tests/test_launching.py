@@ -42,6 +42,23 @@ def test_it_starts_the_backend_on_the_model_and_stops_all_of_it(port):
     assert (done.returncode, is_up(port)) == (0, False)
 
 
+def test_a_backend_that_ignores_the_model_gets_one_request(port):
+    command = reference_app(port, "unset OPENAI_BASE_URL;")
+    done = cli("probe", url_of(port), "--", *command)
+    assert (done.returncode, "sent 1 request\n" in done.out) == (2, True)
+    assert (
+        cli("probe", url_of(port), "--only", "plain", "--no-model", "--", *command).returncode == 0
+    )
+
+
+def test_what_is_printed_to_reproduce_a_scenario_reproduces_it(port):
+    command = reference_app(port, "FAULTS=AGUI821")
+    done = cli("probe", url_of(port), "--only", "plain,model-http-500", "--json", "--", *command)
+    words = shlex.split(json.loads(done.out)["scenarios"][1]["command"])
+    again = cli(*words[1:])
+    assert (words[0], again.returncode, "error[AGUI821]" in again.out) == ("agui-check", 1, True)
+
+
 def test_a_backend_that_fails_to_start_shows_its_output(port):
     script = "echo \"key $MY_API_KEY\"; printf 'no \\033[31mdatabase\\033]0;x\\n' >&2; exit 3"
     done = cli("probe", url_of(port), "--", "sh", "-c", script, env={"MY_API_KEY": "hunter2"})

@@ -69,8 +69,17 @@ def probe(url: str | None, command: tuple[str, ...], **params: Any) -> int:
     async def run(model: ScriptedModel | None, bar: ProgressBar) -> Report:
         async with connect(url, **connection) as endpoint:
             endpoint.listener = Recording(output)
-            choices = {"prompt": params["prompt"], "approve": params["approve"]}
-            suite = Suite(endpoint, call.options, request=request, model=model, **choices)
+            suite = Suite(
+                endpoint,
+                call.options,
+                request=request,
+                prompt=params["prompt"],
+                approve=params["approve"],
+                model=model,
+                call_tools=tools,
+                require_model=bool(command and model),
+                rerun=(_words_for(url, params), ["--", *command] if command else []),
+            )
             return await suite.run(plans, lambda plan: bar.advance(1, plan.name))
 
     try:
@@ -88,6 +97,19 @@ def probe(url: str | None, command: tuple[str, ...], **params: Any) -> int:
     if output.is_unchecked:
         backend.show_output()
     return output.close()
+
+
+def _words_for(url: str, params: shared.Params) -> list[str]:
+    """This command again, as far as it bears on a scenario, and without its credentials."""
+    words = ["agui-check", "probe", public_url(url)]
+    for name in "agent", "input", "prompt", "spec", "timeout", "model_port", "no_model", "approve":
+        if value := params[name]:
+            words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
+    for tool in params["call_tools"]:
+        words += ["--call-tool", tool]
+    for name, _ in shared.headers_from(params):
+        words += ["--header", f"{name}: <value>"]
+    return words
 
 
 def _listing(plans: list[Plan], *, as_json: bool) -> str:
