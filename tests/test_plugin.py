@@ -146,7 +146,10 @@ def test_a_script_that_is_never_played_fails_the_test(pytester):
     pytester.makepyfile(UNPLAYED)
     result = pytester.runpytest_subprocess("-o", f"pythonpath={EXAMPLES / 'reference_app'}")
     result.assert_outcomes(passed=1, failed=2)
-    assert "it calls 'piant', but the backend offered the model 'paint'" in result.stdout.str()
+    assert (
+        "it calls 'piant', but the backend offered the model 'delete_file', 'get_weather', 'paint'"
+        in result.stdout.str()
+    )
 
 
 def test_loading_the_plugin_loads_nothing_else():
