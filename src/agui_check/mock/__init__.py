@@ -1,0 +1,1 @@
+"""A backend that plays what it is told to, for testing clients."""
