@@ -1,5 +1,6 @@
 """Writing streams, and running the rules' examples."""
 
+from agui_check.rules.examples import on_the_wire
 import json
 
 from agui_check import Checker, check
@@ -36,15 +37,9 @@ def rules_of(source, request=None, **settings):
 def pieces_of(example, edition):
     """The example's bytes in an edition, as (arrival time, bytes)."""
     now = 0.0
-    for step in example.steps:
-        if isinstance(step, float):
-            now += step
-            yield now, b""
-            continue
-        is_opener = isinstance(step, dict) and step["type"] == "RUN_STARTED"
-        if is_opener and edition == "1.0" and example.versioned:
-            step = {"protocolVersion": "1.0"} | step
-        yield now, frame(step).replace(b"...", b"..." * example.repeat)
+    for step in on_the_wire(example, None if edition == "0.x" else edition):
+        now += step if isinstance(step, float) else 0
+        yield now, b"" if isinstance(step, float) else step
 
 
 def body_of(example, edition):

@@ -18,7 +18,7 @@ from agui_check.config.options import configure, rule_named
 from agui_check.config.project import find_project
 from agui_check.recordings import har_writer
 from agui_check.recordings.files import suffix_of
-from agui_check.shrinking.pieces import Piece, joined
+from agui_check.recordings.pieces import Piece, joined
 from agui_check.shrinking.redact import Redaction
 from agui_check.shrinking.reproduction import Reproduction, StreamReproduction
 from agui_check.shrinking.search import Search

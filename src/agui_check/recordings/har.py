@@ -52,5 +52,6 @@ class Entry(Struct):
     request: Request
     response: Response
     started: object = field(default=None, name="startedDateTime")
+    time: object = None  # in milliseconds
     messages: list[EventSourceMessage] | None = field(default=None, name="_eventSourceMessages")
     ours: Ours | None = field(default=None, name="_aguiCheck")

@@ -33,6 +33,7 @@ def as_exchange(entry: har.Entry, line: int | None) -> SavedExchange:
         response_headers=[(header.name, header.value) for header in response.headers],
         body=_bytes_of(response.content),
         ending=_ending(entry),
+        seconds=entry.time / 1000 if isinstance(entry.time, int | float) else 0.0,
         line=line,
     )
     if entry.ours:

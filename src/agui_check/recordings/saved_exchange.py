@@ -31,6 +31,7 @@ class SavedExchange(Struct, kw_only=True):
     ending: Ending | None
     is_agui: bool | None = None
     probe: ProbeNotes | None = None
+    seconds: float = 0.0
     note: str | None = None  # why the body stops short, if the client did not leave
     line: int | None = None  # of the response, in its file
 

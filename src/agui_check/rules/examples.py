@@ -1,5 +1,7 @@
 """Builders for the bad and the good example that each rule carries."""
 
+import json
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -19,6 +21,17 @@ class Example(Struct, frozen=True):
     previous: "Example | None" = None  # the thread's exchange before this one
     note: str = ""  # what the steps cannot show
     repeat: int = 1  # how many times the text "..." in a step is repeated
+
+
+def on_the_wire(example: Example, version: str | None) -> Iterator[bytes | float]:
+    """Its bytes and its pauses, with runs that declare `version`."""
+    for step in example.steps:
+        if isinstance(step, dict):
+            declares = version and example.versioned and step["type"] == "RUN_STARTED"
+            sent = {"protocolVersion": version} | step if declares else step
+            step = f"data: {json.dumps(sent, separators=(',', ':'))}\n\n"
+        data = step.encode() if isinstance(step, str) else step
+        yield data.replace(b"...", b"..." * example.repeat) if isinstance(data, bytes) else data
 
 
 def event(kind: str, /, **fields: Any) -> Event:

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from agui_check.base.jsontext import dumps, lenient
-from agui_check.shrinking.pieces import Piece
+from agui_check.recordings.pieces import Piece
 from agui_check.shrinking.reproduction import Reproduction
 
 # Whatever is not named here is taken to be private.

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agui_check.shrinking.pieces import Piece
+from agui_check.recordings.pieces import Piece
 from agui_check.shrinking.reproduction import Reproduction
 
 _MOST_SECONDS = 30.0

@@ -1,5 +1,6 @@
 """From a file to the simplest kind of reproduction that shows a rule's first finding."""
 
+from agui_check.recordings.whole import opened, streams_in
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -16,7 +17,7 @@ from agui_check.recordings.files import HAR_START, suffix_of
 from agui_check.recordings.har_reader import exchanges_in
 from agui_check.recordings.layout import layout_of
 from agui_check.recordings.saved_exchange import SavedExchange
-from agui_check.shrinking.pieces import Piece, joined
+from agui_check.recordings.pieces import Piece, joined
 from agui_check.shrinking.reproduction import Reproduction, StreamReproduction
 from agui_check.shrinking.thread_reproduction import ThreadReproduction
 
@@ -25,22 +26,18 @@ def reproduce(
     path: str, request: object, options: Options, rule_id: str, wanted: str
 ) -> tuple[Reproduction, Secrets]:
     """With it come the secrets that the file shows. `wanted` is the output's suffix, if any."""
-    try:
-        with open(path, "rb") as file:
-            chunks = open_chunks(file)
-            if HAR_START.match(chunks.peek(64)):
-                return _among(exchanges_in(chunks, options), options, rule_id, wanted)
-            head = read_head(chunks) if STATUS_LINE.match(chunks.peek(64)) else None
-            layout = "plain" if head else layout_of(chunks, suffix_of(path))
-            body = bytes(read_whole(chunks))
-    except OSError as error:
-        raise CheckError(f"cannot be read: {error.strerror}") from None
+    with opened(path) as chunks:
+        if HAR_START.match(chunks.peek(64)):
+            return _among(exchanges_in(chunks, options), options, rule_id, wanted)
+        head = read_head(chunks) if STATUS_LINE.match(chunks.peek(64)) else None
+        layout = "plain" if head else layout_of(chunks, suffix_of(path))
+        body = bytes(read_whole(chunks))
     secrets = Secrets()
     secrets.learn_response(head[1] if head else [])
     for text in body, given_request(request):
         secrets.learn_body(text)
     if layout != "plain":
-        for events in _streams_in(body, EmbeddedReader(layout, secrets)):
+        for events in streams_in(body, EmbeddedReader(layout, secrets)):
             stream = StreamReproduction(events, request, options, rule_id, is_sse=False)
             if stream.found:
                 return _verified(stream, rule_id), secrets
@@ -58,14 +55,6 @@ def reproduce(
     )
     checked = [(saved, saved.replay(options, Threads()))]
     return _among(checked, options, rule_id, ".har")[0], secrets
-
-
-def _streams_in(body: bytes, reader: EmbeddedReader) -> list[bytes]:
-    """Each as JSON Lines, with nothing of the text around its events."""
-    streams: defaultdict[Stream, list[Piece]] = defaultdict(list)
-    for stream, batch in reader.read(Chunks(iter([body]))):
-        streams[stream] += (Piece(0, frame, b"").plain() for frame in batch.frames)
-    return [*map(joined, streams.values())]
 
 
 def _among(
