@@ -105,8 +105,9 @@ def serving(answer):
 
 
 @contextlib.contextmanager
-def proxying(url, *options):
-    command = [*COMMAND, "proxy", url, "--port", "0", *map(str, options)]
+def listening(*options):
+    """A command that serves until Ctrl-C."""
+    command = [*COMMAND, *map(str, options), "--port", "0"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
@@ -120,3 +121,7 @@ def proxying(url, *options):
             proxy.out, proxy.err = process.communicate(timeout=20)
             proxy.status = process.returncode
     assert "Traceback" not in proxy.err
+
+
+def proxying(url, *options):
+    return listening("proxy", url, *options)

@@ -1,11 +1,10 @@
 """Writing streams, and running the rules' examples."""
 
-from agui_check.rules.examples import on_the_wire
 import json
 
 from agui_check import Checker, check
 from agui_check.protocol.response import ResponseHead
-from agui_check.rules.examples import finished, started
+from agui_check.rules.examples import finished, on_the_wire, started
 
 # Nearly every short stream draws these two.
 ROUTINE = ["AGUI017", "AGUI902"]

@@ -20,6 +20,7 @@ _COMMANDS = {
     "probe": "probe",
     "model": "model",
     "proxy": "proxy",
+    "serve": "serve",
     "shrink": "shrink",
     "rules": "catalog",
     "explain": "catalog",

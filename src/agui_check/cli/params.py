@@ -99,6 +99,13 @@ input_option = click.option(
 header_option = click.option(
     "--header", "headers", multiple=True, metavar='"NAME: VALUE"', help="Send this header."
 )
+port_option = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8787,
+    show_default=True,
+    help="Listen here; 0 takes a free port.",
+)
 record_option = click.option(
     "--record", type=FILE, metavar="FILE.har", help="Save the exchanges, without credentials."
 )

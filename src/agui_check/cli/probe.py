@@ -119,10 +119,11 @@ def _listing(plans: list[Plan], *, as_json: bool) -> str:
         )
     rows = "".join(f"{plan.name:<25}{plan.requests}  {plan.summary}\n" for plan in plans)
     of_runtime = sum(plan.requests for plan in plans if plan.needs_runtime)
-    total = sum(plan.requests for plan in plans) - of_runtime
-    scripted = sum(plan.requests for plan in plans if plan.needs_model)
+    usual = [plan for plan in plans if not (plan.needs_runtime or plan.needs_tool)]
+    total = sum(plan.requests for plan in usual)
+    scripted = sum(plan.requests for plan in usual if plan.needs_model)
     return (
-        f"{rows}\n{total - scripted} requests, or {total} with --model-port"
+        f"{rows}\n{total - scripted} requests, or {total} with the scripted model"
         + (f", and {of_runtime} more to a CopilotKit runtime. " if of_runtime else ". ")
         + "A scenario that fails sends a few more, to rule out a passing fault.\n"
     )

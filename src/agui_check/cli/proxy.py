@@ -1,6 +1,7 @@
 """`agui-check proxy URL`"""
 
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -11,17 +12,15 @@ from agui_check.base.secrets import Secrets
 from agui_check.base.untrusted import printable
 from agui_check.cli import params as shared
 from agui_check.cli.console import inform
-from agui_check.cli.detached_console import detached
 from agui_check.cli.listening import Recording
 from agui_check.cli.output import Output
-from agui_check.cli.stopping import Stop
+from agui_check.cli.serving import serve_and_report
 from agui_check.config.options import Options
 from agui_check.exchange.exchange import Exchange
 from agui_check.exchange.totals import Totals
 from agui_check.monitor.middleware import CheckMiddleware
 from agui_check.monitor.proxy import ReverseProxy
-from agui_check.net.server import serve
-from agui_check.results.report import Finding
+from agui_check.results.report import Finding, Report
 
 
 class _Session(CheckMiddleware):
@@ -31,8 +30,8 @@ class _Session(CheckMiddleware):
         self, proxy: ReverseProxy, options: Options, secrets: Secrets, output: Output
     ) -> None:
         super().__init__(proxy, lambda _: None, options=options, max_bytes=sys.maxsize)
-        self.totals = Totals(options)
-        self.problem: str | None = None
+        self._totals = Totals(options)
+        self._problem: str | None = None
         self.origin = f"{proxy.upstream.scheme}://{proxy.upstream.netloc.decode()}"
         self.secrets = secrets
         self._recording = Recording(output)
@@ -55,27 +54,27 @@ class _Session(CheckMiddleware):
         exchange.report.target = exchange.name
         if not exchange.is_empty_replay:
             self._output.show_conclusion(exchange.report)
-        self.totals.add(exchange.name, exchange)
+        self._totals.add(exchange.name, exchange)
 
     def gave_up(self, exchange: Exchange | None, error: Exception) -> None:
         name = exchange.name if exchange else "an exchange"
         if exchange:
             self._recording.ended(exchange)
         cause = describe_error(error)
-        self.totals.add_unchecked(name, cause)
-        self.problem = printable(f"{name} was not checked: {cause}")
-        inform(self.problem)
+        self._totals.add_unchecked(name, cause)
+        self._problem = printable(f"{name} was not checked: {cause}")
+        inform(self._problem)
+
+    def report(self, target: str) -> Report:
+        report = self._totals.report(target)
+        if self._problem:
+            report.withhold_verdict(self._problem)
+        return report
 
 
 @click.command()
 @click.argument("url")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8787,
-    show_default=True,
-    help="Listen here; 0 takes a free port.",
-)
+@shared.port_option
 @shared.rule_options
 @shared.output_options
 @shared.header_option
@@ -92,18 +91,8 @@ def proxy(url: str, port: int, **params: Any) -> int:
         inform(message := show(f"{name}: {reason}"))
         return message
 
-    stop = Stop()
     output = Output(call, detached=True, errors_conform=True)
-    with detached() as outlets:
-        session = _Session(ReverseProxy(url, headers, on_failure), call.options, secrets, output)
-        with output, serve(session, port) as address:
-            inform(f"point the frontend at {address}/ instead of {name}; Ctrl-C ends")
-            stop.wait()
-        for outlet in outlets:
-            outlet.is_bounded = False  # no more traffic comes, and the summary is to be whole
-        report = session.totals.report(name)
-        if session.problem:
-            report.withhold_verdict(session.problem)
-        output.add(report, shown=True, grouped=True)
-        status = output.close()
-    return status or (2 if any(outlet.problem for outlet in outlets) else 0)
+    session = _Session(ReverseProxy(url, headers, on_failure), call.options, secrets, output)
+    return serve_and_report(
+        session, port, output, f"instead of {name}", partial(session.report, name)
+    )

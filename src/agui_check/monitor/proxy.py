@@ -1,7 +1,6 @@
 """A streaming reverse proxy to one upstream."""
 
 import asyncio
-import re
 import ssl
 from collections.abc import AsyncIterator, Callable
 
@@ -11,6 +10,7 @@ from agui_check.base.credentials import Headers, basic_login
 from agui_check.net.asgi import Message, Receive, Send, respond
 from agui_check.net.endpoint import parse_url, valid_headers
 from agui_check.net.route import FAILURES, Route
+from agui_check.net.server import LOCAL_HOST
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -18,7 +18,6 @@ _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
     b"transfer-encoding upgrade expect".split()
 )
-_LOCAL_HOST = re.compile(rb"(?i)((?:[\w-]+\.)*localhost|127\.[\d.]+|\[::1\])(:\d+)?")
 _TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
 _LONGEST_WHOLE_BODY = 1024 * 1024
 
@@ -83,7 +82,7 @@ class ReverseProxy:
         host = dict(scope["headers"]).get(b"host", b"")
         if not scope["raw_path"].startswith(b"/"):
             await respond(send, 400, _TEXT, b"agui-check: this is not a forward proxy\n")
-        elif (self._added or self.upstream.query) and not _LOCAL_HOST.fullmatch(host):
+        elif (self._added or self.upstream.query) and not LOCAL_HOST.fullmatch(host):
             # A web page that points its own name at loopback must not borrow the credentials.
             await respond(send, 403, _TEXT, b"agui-check: the Host header must name this machine\n")
         else:

@@ -1,6 +1,7 @@
 """Serving an ASGI app on loopback, from a thread."""
 
 import logging
+import re
 import socket
 import threading
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from agui_check.base.errors import CheckError
 from agui_check.net.asgi import App
 
 HOST = "127.0.0.1"
+LOCAL_HOST = re.compile(rb"(?i)((?:[\w-]+\.)*localhost|127\.[\d.]+|\[::1\])(:\d+)?")
 
 
 @contextmanager

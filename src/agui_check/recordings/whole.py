@@ -25,5 +25,3 @@ def streams_in(body: bytes, reader: EmbeddedReader) -> list[bytes]:
     for stream, batch in reader.read(Chunks(iter([body]))):
         streams[stream] += (Piece(0, frame, b"").plain() for frame in batch.frames)
     return [*map(joined, streams.values())]
-
-

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from agui_check.config.options import Options
 from agui_check.engine.checker import Checker
+from agui_check.recordings.pieces import Piece, cut, joined
 from agui_check.results.report import END_OF_STREAM, Finding, Report
 from agui_check.rules import state
-from agui_check.recordings.pieces import Piece, cut, joined
 
 # A report, and for each of its events the index among the original pieces.
 Checked = tuple[Report, Sequence[int]]

@@ -1,6 +1,5 @@
 """From a file to the simplest kind of reproduction that shows a rule's first finding."""
 
-from agui_check.recordings.whole import opened, streams_in
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -10,14 +9,14 @@ from agui_check.config.options import Options
 from agui_check.exchange.exchange import Exchange, given_request
 from agui_check.exchange.threads import ThreadKey, Threads
 from agui_check.exchange.totals import reports_of
-from agui_check.recordings.chunks import Chunks, open_chunks, read_whole
+from agui_check.recordings.chunks import read_whole
 from agui_check.recordings.curl import STATUS_LINE, read_head
-from agui_check.recordings.embedded import EmbeddedReader, Stream
+from agui_check.recordings.embedded import EmbeddedReader
 from agui_check.recordings.files import HAR_START, suffix_of
 from agui_check.recordings.har_reader import exchanges_in
 from agui_check.recordings.layout import layout_of
 from agui_check.recordings.saved_exchange import SavedExchange
-from agui_check.recordings.pieces import Piece, joined
+from agui_check.recordings.whole import opened, streams_in
 from agui_check.shrinking.reproduction import Reproduction, StreamReproduction
 from agui_check.shrinking.thread_reproduction import ThreadReproduction
 

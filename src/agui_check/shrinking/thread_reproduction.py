@@ -9,8 +9,8 @@ from agui_check.engine.checker import Checker
 from agui_check.exchange.exchange import Exchange, Listener
 from agui_check.exchange.threads import Threads
 from agui_check.protocol.response import SSE_TYPE
-from agui_check.recordings.saved_exchange import SavedExchange
 from agui_check.recordings.pieces import Piece, cut, joined
+from agui_check.recordings.saved_exchange import SavedExchange
 from agui_check.shrinking.reproduction import Checked, Reproduction
 
 
