@@ -13,7 +13,7 @@ from agui_check import Checker, CheckError, check, check_endpoint, probe
 from agui_check.config.options import configure
 from agui_check.exchange.exchange import Exchange
 from agui_check.exchange.threads import Threads
-from agui_check.rules.examples import event, finished, message, started
+from agui_check.rules.examples import event, finished, message, started, tool
 from agui_check.scripted_model.replies import Call, Reply
 from agui_check.scripted_model.server import serve_model
 
@@ -209,6 +209,28 @@ def test_the_probe_and_its_recording(one_route, tmp_path):
     malformed = next(seen.body for seen in server.seen if b'"hello"' in seen.body)
     assert ("params" in json.loads(malformed)) == one_route
     assert cli(har).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("approve", "content"), [(True, {"approved": True}), (False, {"status": "cancelled"})]
+)
+def test_a_paused_call_is_answered_as_the_frontend_does(approve, content):
+    paused = {"id": "i1", "reason": "tool_call", "toolCallId": "c1"}
+    usual = runtime(one_route=False)
+
+    def pausing(reply):
+        if b"approval" not in reply.body or b'"resume"' in reply.body or "run" not in reply.path:
+            return usual(reply)
+        ids = {key: json.loads(reply.body)[key] for key in ("threadId", "runId")}
+        reply.begin()
+        end = finished(outcome={"type": "interrupt", "interrupts": [paused]}, **ids)
+        reply.write(started(protocolVersion="1.0", **ids), tool("START"), tool("END"), end)
+        return reply.end()
+
+    with serving(pausing) as server:
+        assert probe(server.url, only=["interrupt"], approve=approve).ok
+    last = json.loads(server.seen[-1].body)["messages"][-1]
+    assert (last["toolCallId"], json.loads(last["content"])) == ("c1", content)
 
 
 @both_modes

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any, Literal
 
@@ -93,7 +93,20 @@ def follow_up(
         for interrupt, decision in zip(last.interrupts, padded, strict=False)
     ]
     members = {"resume": resume} if resume else {}
+    if runner.setting.endpoint.runtime:
+        given = {message.get("toolCallId") for message in (*last.messages, *declined, *messages)}
+        declined += _decisions_as_answers(last.interrupts, resume, given)
     return runner.thread.next_request(*declined, *messages, **members)
+
+
+def _decisions_as_answers(
+    interrupts: Sequence[Json], resume: list[Json], answered: set[Any]
+) -> Iterator[Json]:
+    """CopilotKit's frontend also answers a paused call itself, and its runtime counts on that."""
+    for interrupt, entry in zip(interrupts, resume, strict=True):
+        call_id = interrupt.get("toolCallId")
+        if interrupt.get("reason") == "tool_call" and call_id and call_id not in answered:
+            yield tool_answer(call_id, json.dumps(entry.get("payload", {"status": "cancelled"})))
 
 
 def _resolution(interrupt: Json, decision: str, answers: dict[str, Json]) -> Json:
