@@ -54,6 +54,7 @@ SWITCHES = {
     "AGUI830": {"model-cut-off-arguments"},
     "AGUI831": {"approve"},
     "AGUI832": {"two-approvals"},
+    "AGUI833": {"model-http-500"},
 }
 # Each is also tried where it must not show.
 BYSTANDERS = {"plain", "accept", "initial-state", "model-no-arguments"}
@@ -89,7 +90,8 @@ def test_every_probe_rule_has_a_switch():
 
 
 @pytest.mark.parametrize("rule_id", SWITCHES)
-def test_each_rule_fires_on_its_switch(model, rule_id):
+def test_each_rule_fires_on_its_switch(model, rule_id, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", model.environment["OPENAI_API_KEY"])
     only = SWITCHES[rule_id] | ({"plain"} if rule_id == "AGUI828" else BYSTANDERS)
     report = probe(create_app([rule_id], model.url), model=model, only=only, **EVERYTHING)
     found = {pair for pair in found_in(report) if RULES[pair[0]].layer == "probe"}

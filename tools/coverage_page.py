@@ -31,7 +31,7 @@ the rules that check it or the reason that none does. The list and its statuses 
 
 A row binds the producer unless it starts with "Request". Left out are a consumer's internal duties,
 and statements with no MUST, SHOULD or REQUIRED, though some rules rest on those. A rule's page
-gives its severity, which can be lower than the level here, and what it needs: AGUI801 to AGUI832
+gives its severity, which can be lower than the level here, and what it needs: AGUI801 to AGUI833
 come only from `agui-check probe`.
 
 Pages with no requirement of their own: {empty}.

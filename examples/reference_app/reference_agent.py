@@ -108,7 +108,8 @@ async def run_agent(
                     yield translated
         except httpx2.HTTPError as error:
             if "AGUI821" not in faults:
-                yield event("RUN_ERROR", message=f"The model failed: {type(error).__name__}")
+                detail = error.request.headers.raw if "AGUI833" in faults else type(error).__name__
+                yield event("RUN_ERROR", message=f"The model failed: {detail}")
                 return
         for ending in translator.close():
             yield ending

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from agui_check.backend_suite import prompts
+from agui_check.backend_suite import fidelity, prompts
 from agui_check.backend_suite.plan import Plan, Step, deliver
 from agui_check.backend_suite.runner import (
     UNAVAILABLE,
@@ -23,6 +23,7 @@ from agui_check.rules import probe
 from agui_check.rules.rule import Rule
 from agui_check.scripted_model.replies import Call
 
+_EVERY_STEP = prompts.check, fidelity.check_key_is_kept
 _NO_SUCH_TOOL = {
     "runs": "no tool of --call-tool runs without approval",
     "pauses": "no tool of --call-tool pauses with an interrupt",
@@ -111,7 +112,7 @@ class Conductor:
             if step.refusal and not is_provoked and failure_of(turn):
                 await self._blame(step, step.refusal, turn)
                 raise CutShortError
-            checks = () if runner.is_control else (prompts.check, *step.checks)
+            checks = () if runner.is_control else (*_EVERY_STEP, *step.checks)
             for check in *step.needs, *checks:
                 check(runner, turn)
 

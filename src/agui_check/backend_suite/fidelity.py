@@ -13,6 +13,7 @@ from agui_check.client_model.client import Kind
 from agui_check.driver.turn import Turn
 from agui_check.rules import probe
 from agui_check.rules.rule import Severity
+from agui_check.scripted_model.environment import KEY
 from agui_check.scripted_model.replies import Reply
 from agui_check.scripted_model.server import DEFAULT_REPLY
 
@@ -89,7 +90,8 @@ def _compare_kind(
                 else "changed"
             )
             contrast = f"said {quote(expected, 80)}, and the UI {verb} {quote(got, 160)}"
-            message = f"{kind} is {how}: the model {contrast}"
+            mended = " until a snapshot mends it" if held in acceptable else ""
+            message = f"{kind} is {how}: the model {contrast}{mended}"
             severity: Severity | None = "warning" if may_be_meant(expected, got, words) else None
             runner.find(probe.TEXT_DIFFERS, message, turn, f"{kind} {how}", severity)
             return
@@ -173,6 +175,14 @@ def check_cut_off(runner: ScenarioRunner, turn: Turn) -> None:
         runner.find(probe.CUT_OFF_AS_SUCCESS, f"{start} {_listing(other)}", turn, "other-arguments")
     elif not (turn.text.strip() or any(m.get("toolCalls") for m in turn.new_messages)):
         runner.find(probe.CUT_OFF_AS_SUCCESS, f"{start} no call and no text", turn, "nothing")
+
+
+def check_key_is_kept(runner: ScenarioRunner, turn: Turn) -> None:
+    for event in turn.events if runner.calls else ():
+        if KEY in json.dumps(event, default=str):
+            kind = clip(str(event.get("type")), 40)
+            runner.find(probe.KEY_LEAKS, f"the model's API key is in a {kind} event", turn)
+            return
 
 
 def check_usage(runner: ScenarioRunner, turn: Turn) -> None:

@@ -355,3 +355,18 @@ DECISION_IGNORED = Rule(
     layer="probe",
     needs="model",
 )
+KEY_LEAKS = Rule(
+    "AGUI833",
+    "The model's API key is sent to the client",
+    ("warning", "warning"),
+    "events/passthrough#raw",
+    silent("anyone who can start a run can read the key"),
+    why="An event held the dummy key that the backend was given for the scripted model. With a "
+    "real provider it would hold the real key. An SDK's exception often carries the request's "
+    "headers.",
+    fix="send an error's message alone, and keep exceptions and clients out of RAW and rawEvent",
+    bad=_exchange("The model fails, and a RAW event has the exception with its request."),
+    good=_exchange("The run ends with RUN_ERROR, and a message in words."),
+    layer="probe",
+    needs="model",
+)
