@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
-FRAMEWORKS := pydantic_ai_app langgraph_app agent_framework_app
+PYTHON_APPS := $(filter-out reference_app,$(patsubst examples/%/requirements.txt,%,$(wildcard examples/*/requirements.txt)))
+NODE_APPS := $(patsubst examples/%/package.json,%,$(wildcard examples/*/package.json))
+TESTED_APPS := pydantic_ai_app langgraph_app strands_app
 
-.PHONY: demo test test-frameworks test-lowest lint docs bench refusals mutants agreement fuzz witness
+.PHONY: demo test test-frameworks test-lowest lint docs matrix bench refusals mutants agreement fuzz witness
 
 demo: .venv/installed
 	@$(BIN)/agui-check examples/recordings/broken.sse; test $$? -eq 1
@@ -11,7 +13,7 @@ demo: .venv/installed
 test: .venv/installed-dev witness
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-test-frameworks: .venv/installed-dev $(FRAMEWORKS:%=.venv-examples/%/installed) \
+test-frameworks: .venv/installed-dev $(TESTED_APPS:%=.venv-examples/%/installed) \
 		examples/copilotkit_app/node_modules
 	$(BIN)/pytest -m frameworks
 
@@ -29,6 +31,10 @@ lint: .venv/installed-dev
 
 docs: .venv/installed
 	$(BIN)/python tools/docs.py
+
+matrix: .venv/installed-dev $(PYTHON_APPS:%=.venv-examples/%/installed) \
+		$(NODE_APPS:%=examples/%/node_modules)
+	$(BIN)/python tools/matrix.py
 
 # Both tools get a plain install, as a user would have.
 bench: .venv-peer/installed
@@ -57,8 +63,9 @@ tests/witness/node_modules: tests/witness/package-lock.json
 	cd tests/witness && npm ci --silent
 	touch $@
 
-examples/copilotkit_app/node_modules: examples/copilotkit_app/package-lock.json
-	cd $(@D) && npm ci --silent --ignore-scripts
+# The one install script that runs is that of `node`, in an app that needs a newer Node.js.
+examples/%/node_modules: examples/%/package-lock.json
+	cd $(@D) && npm ci --silent --ignore-scripts && npm rebuild --silent node
 	touch $@
 
 .venv/installed: pyproject.toml
@@ -70,9 +77,9 @@ examples/copilotkit_app/node_modules: examples/copilotkit_app/package-lock.json
 	$(BIN)/python $(PIP) --editable '.[dev]'
 	touch $@
 
-.venv-examples/%/installed: examples/%/requirements.txt pyproject.toml
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python $(PIP) --requirement $< --editable . pytest
+.venv-examples/%/installed: examples/%/requirements.txt pyproject.toml | .venv/installed-dev
+	$(PYTHON) -m venv --clear --without-pip $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --requirement $< --editable . pytest
 	touch $@
 
 .venv-peer/installed:

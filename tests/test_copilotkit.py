@@ -5,7 +5,7 @@ import subprocess
 from collections import defaultdict
 
 import pytest
-from support.frameworks import COPILOTKIT_APP, copilotkit_runtime, sealed_environment
+from support.frameworks import COPILOTKIT_APP, copilotkit_runtime, scripted_environment
 from support.servers import cli, free_port, greet, proxying, serving
 from support.streams import ROUTINE, in_run, rules_of, sse
 
@@ -248,7 +248,7 @@ def test_a_replay_that_loses_the_answer(one_route):
 @pytest.mark.parametrize("mode", ["single-route", "multi-route"])
 def test_the_real_runtime_and_frontend(mode, copilotkit_node, tmp_path):
     port, output = free_port(), tmp_path / "report.json"
-    environment = sealed_environment(tmp_path, port)
+    environment = scripted_environment(tmp_path, port)
     with copilotkit_runtime(copilotkit_node, mode, environment) as url:
         with serve_model(port) as model, proxying(url, "--json-file", output) as proxy:
             slow = Reply("One, two. " * 100, pause=0.05)
@@ -283,7 +283,7 @@ def test_the_real_runtime_and_frontend(mode, copilotkit_node, tmp_path):
         ("model-cut-off-arguments", "AGUI210"),
         ("model-drop-in-text", "AGUI821"),
         ("model-drop-in-arguments", "AGUI210"),
-        ("model-drop-in-arguments", "AGUI821"),
     }
     statuses = {scenario["name"]: scenario["status"] for scenario in probed["scenarios"]}
     assert statuses["reconnect"] == statuses["stop"] == "passed"
+    assert statuses["model-drop-in-arguments"] == "failed"

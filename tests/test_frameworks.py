@@ -1,43 +1,36 @@
-"""The probe against real frameworks. docs/probe.md has the same results."""
+"""docs/frameworks.md against the real frameworks."""
 
-import json
 import re
 
+import matrix
 import pytest
-from support.frameworks import EXAMPLES, running, sealed_environment
-from support.servers import cli, free_port
+from frameworks import FRAMEWORKS
+from support.frameworks import EXAMPLES, TESTED_APPS
 
-FOUND = {
-    "pydantic_ai_app": {
-        ("unusable-part", "AGUI805"),
-        ("unknown-resume", "AGUI808"),
-        ("model-interleaved-calls", "AGUI201"),
-    },
-    "langgraph_app": {
-        ("unusable-part", "AGUI805"),
-        ("model-call-then-text", "AGUI822"),
-        ("model-interleaved-calls", "AGUI204"),
-        ("model-interleaved-calls", "AGUI823"),
-    },
-    "agent_framework_app": {
-        ("unknown-members", "AGUI510"),
-        ("unusable-part", "AGUI805"),
-        ("frontend-tool-parts", "AGUI805"),
-    },
-}
+
+def section_of(framework):
+    return matrix.PAGE.read_text("utf-8").split(f"### {framework.name}\n")[1].split("\n#")[0]
 
 
 @pytest.mark.frameworks
-@pytest.mark.parametrize("app", FOUND)
-def test_errors_and_warnings(app, framework_python, tmp_path):
-    port = free_port()
-    with running(framework_python(app), app, sealed_environment(tmp_path, port)) as url:
-        report = json.loads(cli("probe", url, "--model-port", port, "--json").out)
-    found = {(d["scenario"], d["rule"]) for d in report["diagnostics"] if d["severity"] != "info"}
-    assert found == FOUND[app]
+@pytest.mark.parametrize("app", TESTED_APPS)
+def test_one_command_finds_what_the_page_says(app, framework_python):
+    framework_python(app)
+    result = matrix.probe(FRAMEWORKS[app])
+    documented = re.findall(
+        r"^\| (?:error|warning) \|.*?\|.*?\|", section_of(FRAMEWORKS[app]), re.M
+    )
+    assert [start for start, _ in result.findings()] == documented
+    assert result.verdict_cells() in matrix.PAGE.read_text("utf-8")
 
 
-def test_the_docs_have_these_results():
-    page = (EXAMPLES.parent / "docs/probe.md").read_text("utf-8")
-    documented = re.findall(r"^\| .+? \| `([\w-]+)` \| (AGUI\d+)", page, re.M)
-    assert sorted(documented) == sorted(pair for found in FOUND.values() for pair in found)
+@pytest.mark.parametrize("framework", FRAMEWORKS.values(), ids=FRAMEWORKS)
+def test_the_page_has_the_pinned_versions_and_the_command(framework):
+    section = section_of(framework)
+    for package, version in framework.versions().items():
+        assert f"`{package}` {version}" in section, "run `make matrix`"
+    assert " ".join(matrix.command(framework, 8000)) in section, "run `make matrix`"
+
+
+def test_every_framework_app_is_in_the_matrix():
+    assert {app.name for app in EXAMPLES.glob("*_app")} == {*FRAMEWORKS, "reference_app"}

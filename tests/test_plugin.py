@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from app import create_app
-from support.frameworks import EXAMPLES, sealed_environment
+from support.frameworks import EXAMPLES, TESTED_APPS, scripted_environment
 from support.servers import free_port, greet, serving
 
 from agui_check.backend_suite.suite import PLANS
@@ -170,7 +170,7 @@ def test_approval(agui, agui_model, app):
 
 
 @pytest.mark.frameworks
-@pytest.mark.parametrize("app", ["pydantic_ai_app", "langgraph_app", "agent_framework_app"])
+@pytest.mark.parametrize("app", TESTED_APPS)
 def test_the_readme_example_runs_on_real_frameworks(app, framework_python, tmp_path):
     example = re.search(
         r"```python\n(.*?)```", (EXAMPLES.parent / "README.md").read_text("utf-8"), re.S
@@ -178,7 +178,7 @@ def test_the_readme_example_runs_on_real_frameworks(app, framework_python, tmp_p
     (tmp_path / "test_app.py").write_text(example + APPROVAL)
     (tmp_path / "app.py").write_bytes((EXAMPLES / app / "app.py").read_bytes())
     command = [framework_python(app), "-m", "pytest"]
-    environment = sealed_environment(tmp_path, free_port())
+    environment = scripted_environment(tmp_path, free_port())
     done = subprocess.run(
         command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
     )

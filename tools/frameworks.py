@@ -102,7 +102,8 @@ FRAMEWORKS = {
             ("@copilotkit/runtime",),
             RESPONSES,
             path="/api/copilotkit",
-            command="node runtime.js {port}",
+            # Given a base URL, it would otherwise leave the API that it uses with OpenAI.
+            command="env COPILOTKIT_OPENAI_API=responses node runtime.js {port}",
         ),
         Framework(
             "Mastra",

@@ -1,30 +1,28 @@
-"""An AG-UI backend built with LangGraph.
+"""An AG-UI backend built with LangGraph."""
 
-Set OPENAI_BASE_URL, OPENAI_API_KEY and, optionally, MODEL. Then run:
-
-    uvicorn app:app --host 127.0.0.1 --port 8000
-"""
-
-import os
 from typing import Any
 
 from ag_ui_langgraph import LangGraphAgent, add_langgraph_fastapi_endpoint
 from fastapi import FastAPI
+from langchain_anthropic import ChatAnthropic
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
-from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Send, interrupt
 
-model = ChatOpenAI(
-    model=os.environ.get("MODEL", "gpt-4o-mini"), use_responses_api=False, max_retries=0
-)
+model = ChatAnthropic(model="claude-sonnet-4-6")
 
 
 class State(MessagesState):
     tools: list[dict[str, Any]]  # The adapter puts the request's frontend tools here.
+
+
+@tool
+def get_weather(city: str) -> str:
+    """Get the weather in a city."""
+    return f"It is sunny in {city}."
 
 
 @tool
@@ -35,8 +33,11 @@ def delete_file(path: str) -> str:
     return f"Pretended to delete {path}." if approved else "The user did not approve."
 
 
+TOOLS = {each.name: each for each in (get_weather, delete_file)}
+
+
 async def chat(state: State) -> dict[str, Any]:
-    tools = [delete_file, *state.get("tools", [])]
+    tools = [*TOOLS.values(), *state.get("tools", [])]
     reply = await model.bind_tools(tools).ainvoke(state["messages"])
     return {"messages": [reply]}
 
@@ -44,18 +45,18 @@ async def chat(state: State) -> dict[str, Any]:
 def after_chat(state: State) -> list[Send]:
     """Run the backend's calls and leave the others to the frontend."""
     calls = state["messages"][-1].tool_calls
-    return [Send("tools", [call]) for call in calls if call["name"] == delete_file.name]
+    return [Send("tools", [call]) for call in calls if call["name"] in TOOLS]
 
 
 def after_tools(state: State) -> str:
     """Go back to the model, unless a call still waits for the frontend."""
     reply = next(m for m in reversed(state["messages"]) if isinstance(m, AIMessage))
-    return "chat" if all(call["name"] == delete_file.name for call in reply.tool_calls) else END
+    return "chat" if all(call["name"] in TOOLS for call in reply.tool_calls) else END
 
 
 builder = StateGraph(State)
 builder.add_node("chat", chat)
-builder.add_node("tools", ToolNode([delete_file]))
+builder.add_node("tools", ToolNode([*TOOLS.values()]))
 builder.add_edge(START, "chat")
 builder.add_conditional_edges("chat", after_chat, ["tools"])
 builder.add_conditional_edges("tools", after_tools, ["chat", END])

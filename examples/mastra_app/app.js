@@ -1,4 +1,4 @@
-// An AG-UI backend built with Mastra: npx node app.js [PORT]
+// An AG-UI backend built with Mastra: node app.js [PORT]
 import { RunAgentInputSchema } from "@ag-ui/core/schemas";
 import { MastraAgent } from "@ag-ui/mastra";
 import { serve } from "@hono/node-server";
@@ -40,7 +40,9 @@ const mastra = new Mastra({ agents: { assistant }, storage: new InMemoryStore() 
 const app = new Hono().post("/", async (c) => {
   const input = RunAgentInputSchema.safeParse(await c.req.json().catch(() => null));
   if (!input.success) return c.text(input.error.message, 400);
-  const agent = new MastraAgent({ agent: mastra.getAgent("assistant"), resourceId: "user" });
+  // Mastra shares state among the threads of a resource, such as a user. This app has no users.
+  const resourceId = input.data.threadId;
+  const agent = new MastraAgent({ agent: mastra.getAgent("assistant"), resourceId });
   return streamSSE(c, async (stream) => {
     const send = (event) => stream.writeSSE({ data: JSON.stringify(event) });
     let sent;
