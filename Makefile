@@ -5,7 +5,7 @@ PYTHON_APPS := $(filter-out reference_app,$(patsubst examples/%/requirements.txt
 NODE_APPS := $(patsubst examples/%/package.json,%,$(wildcard examples/*/package.json))
 TESTED_APPS := pydantic_ai_app langgraph_app strands_app
 
-.PHONY: demo test test-frameworks test-lowest lint docs matrix bench refusals mutants agreement fuzz witness
+.PHONY: demo test test-frameworks test-lowest lint docs matrix bench refusals mutants agreement releases fuzz witness
 
 demo: .venv/installed
 	@$(BIN)/agui-check examples/recordings/broken.sse; test $$? -eq 1
@@ -14,7 +14,7 @@ test: .venv/installed-dev witness
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 test-frameworks: .venv/installed-dev $(TESTED_APPS:%=.venv-examples/%/installed) \
-		examples/copilotkit_app/node_modules
+		examples/copilotkit_app/node_modules tests/witness/releases/node_modules witness
 	$(BIN)/pytest -m frameworks
 
 test-lowest: witness
@@ -56,11 +56,18 @@ mutants: .venv/installed-dev witness
 agreement: .venv/installed-dev witness
 	PYTHONPATH=tests $(BIN)/python tools/agreement_run.py 0 5000
 
+releases: .venv/installed-dev witness tests/witness/releases/node_modules
+	PYTHONPATH=tests $(BIN)/python tools/releases_run.py 1000 $(FOLDERS)
+
 # Without Node.js, the tests that need the official client skip.
 witness: $(if $(shell command -v npm),tests/witness/node_modules)
 
 tests/witness/node_modules: tests/witness/package-lock.json
 	cd tests/witness && npm ci --silent
+	touch $@
+
+tests/witness/releases/node_modules: tests/witness/releases/package-lock.json
+	cd $(@D) && npm ci --silent --ignore-scripts
 	touch $@
 
 # The one install script that runs is that of `node`, in an app that needs a newer Node.js.

@@ -69,7 +69,8 @@ def test_a_late_error_after_a_replayed_run():
 )
 def test_the_requests_tools_hold_for_the_last_run(echo, then, rules):
     earlier = sse(started(**EARLIER, **echo), *call(), result(), finished(**EARLIER))
-    assert [rule for rule, _ in found(earlier + then, request(tools=FRONTEND_TOOLS))] == rules
+    sent = request(tools=FRONTEND_TOOLS, protocolVersion="1.0")
+    assert [rule for rule, _ in found(earlier + then, sent)] == rules
 
 
 @pytest.mark.parametrize(("owner", "rules"), [("s1", ["AGUI208"]), ("s2", ["AGUI208", "AGUI608"])])
@@ -97,6 +98,7 @@ def test_a_result_that_takes_the_id_of_its_calls_message(witness):
 
 def test_a_backend_is_not_told_to_list_its_own_call():
     def advice(sent):
+        sent |= {"protocolVersion": "1.0"}
         return next(d.help for d in findings(in_run(*call()), sent) if d.rule == "AGUI212")
 
     assert "pendingToolCallIds" not in advice(request())

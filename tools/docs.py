@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import coverage_page
+import older_clients_page
 
 from agui_check.report.catalog import pages
 
@@ -15,3 +16,4 @@ if __name__ == "__main__":
     for name, text in pages().items():
         (DOCS / "rules" / name).write_text(text, "utf-8")
     (DOCS / "coverage.md").write_text(coverage_page.page(), "utf-8")
+    (DOCS / "older-clients.md").write_text(older_clients_page.page(), "utf-8")

@@ -48,8 +48,11 @@ def body_of(example, edition):
 def check_example(example, edition, cuts=(), **settings):
     """Check it, with its bytes cut at the given offsets."""
     previous = example.previous and check_example(example.previous, edition)[1].memory()
+    request = example.request
+    if request and not example.older_client:
+        request = {"protocolVersion": "1.0"} | request
     checker = Checker(
-        example.request, previous=previous, spec=edition, features=example.features, **settings
+        request, previous=previous, spec=edition, features=example.features, **settings
     )
     live = example.content_type is not None
     if live:

@@ -21,9 +21,11 @@ class Verdict:
 
 
 class Witness:
+    folder = FOLDER
+
     def __enter__(self):
         self._node = subprocess.Popen(
-            ["node", "replay.mjs"], cwd=FOLDER, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            ["node", "replay.mjs"], cwd=self.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         return self
 

@@ -103,6 +103,8 @@ def _with_unknown_members(runner: ScenarioRunner) -> Json:
 def _of_newer_version(runner: ScenarioRunner) -> Json:
     if runner.setting.omit_version:
         raise NotExercisedError("the backend refuses any protocolVersion")
+    if runner.setting.options.has_unversioned_client:
+        raise NotExercisedError("that client declares no protocolVersion")
     return runner.opening(protocolVersion=_NEWER)
 
 

@@ -142,7 +142,7 @@ class ScenarioRunner:
         setting, thread = self.setting, thread or self.thread
         off = [*REQUEST_RULES, *sorted(setting.said_once), *off]
         options = configure(setting.options, off=off, scenario=self.name)
-        if setting.omit_version and isinstance(request, dict):
+        if (setting.omit_version or options.has_unversioned_client) and isinstance(request, dict):
             request.pop("protocolVersion", None)
         if not shares_state:
             options = replace(options, features=frozenset())

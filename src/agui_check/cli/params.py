@@ -63,6 +63,9 @@ spec_option = click.option(
 rule_options = _together(
     spec_option,
     click.option(
+        "--client", metavar="VERSION", help="Fail on what aborts this release of @ag-ui/client."
+    ),
+    click.option(
         "--baseline", type=FILE, metavar="FILE", help="Accept the findings that FILE lists."
     ),
     click.option("--update-baseline", is_flag=True, help="Update it for what this check covers."),
@@ -182,7 +185,7 @@ class Invocation:
 
     def _configure(self) -> Options:
         params = self.params
-        names = "spec", "fail_on", "max_warnings", "max_findings", "keepalive"
+        names = "spec", "client", "fail_on", "max_warnings", "max_findings", "keepalive"
         settings = {name: params[name] for name in names if params[name] is not None}
         if params["features"]:
             settings["features"] = comma_list(params["features"])

@@ -11,6 +11,7 @@ from agui_check.base.errors import OptionError
 from agui_check.base.untrusted import quote
 from agui_check.rules import RULES
 from agui_check.rules.editions import EDITIONS, Edition
+from agui_check.rules.release import LAST_UNVERSIONED, release_named
 from agui_check.rules.rule import Level, Rule
 
 INFERABLE_FEATURES = (
@@ -27,6 +28,7 @@ THRESHOLDS = ("error", "warning", "none")
 
 class Options(Struct, frozen=True, kw_only=True):
     spec: Edition | None = None
+    client: str | None = None  # the release of @ag-ui/client that reads the streams
     rules: dict[str, Level] = {}
     features: frozenset[str] = frozenset()
     fail_on: Literal["error", "warning", "none"] = "error"
@@ -41,6 +43,11 @@ class Options(Struct, frozen=True, kw_only=True):
     views: bool = False  # gather what the visual report shows
     file: str | None = None  # what is being checked, for the entries that hold in one place only
     scenario: str | None = None
+
+    @property
+    def has_unversioned_client(self) -> bool:
+        """Whether `client` is a release whose requests declare no protocolVersion."""
+        return self.client is not None and release_named(self.client) <= LAST_UNVERSIONED
 
 
 def rule_named(rule_id: str) -> Rule:
@@ -89,6 +96,8 @@ def configure(
         configured = msgspec.convert(merged, Options)
     except msgspec.ValidationError as error:
         raise OptionError(f"bad option: {error}") from None
+    if configured.client is not None:
+        release_named(configured.client)
     for feature in configured.features:
         require_choice("feature", feature, FEATURES)
     return configured

@@ -13,6 +13,7 @@ from agui_check.config.options import Options, configure, require_choice
 
 _CHECK_KEYS = (
     "spec",
+    "client",
     "rules",
     "off",
     "features",

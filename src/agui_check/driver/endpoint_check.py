@@ -40,7 +40,10 @@ async def acheck_endpoint(
 async def check_once(
     endpoint: Endpoint, request: object, options: Options, *, protobuf: bool = False
 ) -> Report:
-    body = given_request(new_request() if request is None else request)
+    greeting = new_request()
+    if options.has_unversioned_client:  # a backend may adapt its answer to that
+        del greeting["protocolVersion"]
+    body = given_request(greeting if request is None else request)
     call = parse_call(body)
     if call.is_enveloped:  # the endpoint puts it in one again, if that is what it takes
         body, endpoint.suggested_agent = given_request(call.request), call.agent

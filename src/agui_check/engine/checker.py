@@ -1,5 +1,6 @@
 """`Checker` joins the stages. It does no I/O and reads no clock."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from agui_check.results.findings import NOWHERE, Findings
 from agui_check.results.report import END_OF_STREAM, Finding, Report, Summary
 from agui_check.rules import hygiene, lifecycle, payload, state, transport
 from agui_check.rules.draft import DraftFinding
+from agui_check.rules.release import FIRST_CURRENT, LAST_UNVERSIONED, Release, release_named
 from agui_check.wire.frames import Batch, Format, Parsed
 from agui_check.wire.sniff import SniffingParser
 from agui_check.wire.sse import UNTERMINATED
@@ -73,6 +75,9 @@ class Checker:
         self._bytes_since_event = self._bytes_since_shedding = 0
         self._report: Report | None = None
         self._context.is_replay = replay
+        self._older: Release | None = None
+        if self.options.client and (named := release_named(self.options.client)) < FIRST_CURRENT:
+            self._expect(named)
         typed = None if request is None else self._take_request(request, previous)
         self.runs = Runs(self._context, self.options.spec, typed)
         self._previous = previous or ThreadMemory()
@@ -85,6 +90,15 @@ class Checker:
             self.runs.take_request()
             self._previous.recall(self._context, self.runs)
         self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor, self.options.spec)
+        self._on_bytes: Callable[[bytes], None] | None = None
+        if self._older:
+            from agui_check.protocol.older_clients import OlderClient
+
+            is_named = bool(self.options.client)
+            older = OlderClient(
+                self._older, self._context, self.runs, lambda: self.body_format, is_named=is_named
+            )
+            self._dispatcher.on_drafts, self._on_bytes = older.see_drafts, older.see_bytes
         self._recorder = None
         if self.options.views:
             from agui_check.engine.view_recorder import Recorder
@@ -149,6 +163,8 @@ class Checker:
             self._timing.bytes_arrived(at)
         for start in range(0, len(chunk), BLOCK_BYTES):
             before, block = self.cursor.count, bytes(chunk[start : start + BLOCK_BYTES])
+            if self._on_bytes:
+                self._on_bytes(block)
             self._check(parser.feed(block))
             self._bytes_since_shedding += len(block)
             if self._bytes_since_shedding > _SHED_EVERY:
@@ -206,6 +222,11 @@ class Checker:
         """What the check of the thread's next exchange takes as `previous`."""
         return self._previous.after(self._context, self.runs)
 
+    def _expect(self, older: Release) -> None:
+        from agui_check.rules.older_clients import advice_for
+
+        self._older, self.findings.advice = older, advice_for(older)
+
     def _take_request(self, request: object, previous: ThreadMemory | None) -> Any:
         from agui_check.protocol.request import check_request, parse_call
 
@@ -216,6 +237,9 @@ class Checker:
             self._context.is_replay |= call.is_replay
             if self._context.is_replay:
                 return None
+            # A scenario's request is the probe's own, and says nothing of any client.
+            if "protocolVersion" not in body and not (self.options.client or self.options.scenario):
+                self._expect(LAST_UNVERSIONED)
             if previous:
                 self._evidence.add("thread")
             return check_request(body, previous, self.findings, self.options.spec)

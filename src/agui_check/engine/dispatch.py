@@ -2,7 +2,7 @@
 
 from codecs import iterdecode
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import UNSET
 
@@ -39,6 +39,7 @@ class Dispatcher:
         self, runs: Runs, findings: Findings, cursor: Cursor, spec: Edition | None
     ) -> None:
         self.saw_timestamp = False
+        self.on_drafts: Callable[[list[DraftFinding]], None] | None = None  # of a new fault
         self._runs = runs
         self._handlers = runs.handlers
         self._findings = findings
@@ -91,6 +92,8 @@ class Dispatcher:
 
         readings = explain(frame, self._findings.edition, self._spec)
         for reading in readings:
+            if self.on_drafts:
+                self.on_drafts(reading.drafts)
             # A newer version's unknown type may be a real one, which a client drops.
             if reading.event and not (reading.guessed and self._findings.newer):
                 handle_reading(reading, reading.event, self._runs, self._findings)

@@ -13,14 +13,14 @@ from agui_check.results.report import END_OF_STREAM, Finding, Summary
 from agui_check.rules.draft import DraftFinding
 from agui_check.rules.editions import Edition, choose_edition
 from agui_check.rules.lifecycle import CLIENT_ABORTS
-from agui_check.rules.rule import Client, Rule, Severity
+from agui_check.rules.rule import Advice, Client, Rule, Severity
 
 Related = tuple[Place | None, str]  # an earlier event, and its part in the fault
 NOWHERE: Place = place_at(END_OF_STREAM, 0)
 
 _INDEX = re.compile(r"(?<=/)\d+(?![^/])")
 # These report whichever event happens to come first, so its type says nothing about the fault.
-_OF_ANY_EVENT = frozenset({"AGUI001", "AGUI004", "AGUI020", "AGUI609", "AGUI906", "AGUI907"})
+_OF_ANY_EVENT = frozenset(f"AGUI{n:03}" for n in (1, 4, 20, 23, 609, 906, 907))
 
 
 class _Tally:
@@ -41,6 +41,7 @@ class Findings:
         self.edition = choose_edition(None, options.spec)
         self.newer = False  # the run declares a version beyond the latest edition
         self.kept: list[Finding] = []
+        self.advice: dict[tuple[str, str | None], Advice] = {}  # by rule and cause
         self.show = (secrets or Secrets()).show
         self.name_subject: Callable[[], str] = str  # of the current event
         self.has_baseline = bool(options.baseline or options.broad_baseline or options.accept_all)
@@ -93,6 +94,12 @@ class Findings:
         level = self._options.rules.get(rule.id, severity or default)
         if default == "off" or level == "off":
             return _Tally()
+        if self.advice and (
+            advice := self.advice.get((rule.id, cause)) or self.advice.get((rule.id, None))
+        ):
+            if advice.silences and level != "error" and rule.id not in self._options.rules:
+                return _Tally()
+            help = advice.fix
         if self._excuses and self._use_excuse(rule):
             return None
         client = client or rule.client

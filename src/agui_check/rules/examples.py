@@ -18,6 +18,7 @@ class Example(Struct, frozen=True):
     content_type: str | None = None  # given, it makes the example a live response
     ending: Literal["closed", "reset", "timeout"] = "closed"
     versioned: bool = True  # whether its 1.0 form declares protocolVersion
+    older_client: bool = False  # whether its request is meant to declare none
     previous: "Example | None" = None  # the thread's exchange before this one
     note: str = ""  # what the steps cannot show
     repeat: int = 1  # how many times the text "..." in a step is repeated

@@ -272,3 +272,17 @@ ECHO_DIFFERS = Rule(
     good=stream(started(input=_FORWARDING), finished(), request=_FORWARDING),
     needs="request",
 )
+OLDER_CLIENT_ABORTS = Rule(
+    "AGUI023",
+    "An older client aborts this run",
+    ("warning", "warning"),
+    "basic/versioning",
+    silent("only older releases abort"),
+    why="Applications pin their client, and 0.0.x releases abort on much that is legal. With "
+    "`--client`, what aborts that release is an error. Without it, a request that declares no "
+    "protocolVersion is taken to come from 0.0.59. Each feature is reported once a stream; "
+    "docs/older-clients.md lists them.",
+    fix="leave the feature out when the request declares no protocolVersion, or upgrade the client",
+    bad=run(end=finished(outcome={"type": "cancelled"}), request=request(), older_client=True),
+    good=run(request=request(), older_client=True),
+)

@@ -62,6 +62,13 @@ def silent(consequence: str) -> Client:
 UNAFFECTED = silent("the run is unaffected")
 
 
+class Advice(Struct, frozen=True):
+    """A fix in place of a rule's own, which an older client could not bear."""
+
+    fix: str
+    silences: bool = False  # the finding too, unless it is an error or the user set its level
+
+
 class Rule(Struct, eq=False):
     id: str
     title: str
