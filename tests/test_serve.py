@@ -102,7 +102,10 @@ PLAYABLE = [
 def test_a_rules_bad_example_breaks_that_rule():
     async def rules_broken(rule):
         app = playing([bad_example_of(rule, None)])
-        return (await acheck_endpoint(app, request(threadId="other", runId="run"))).counts
+        declared = {} if rule.bad.older_client else {"protocolVersion": "1.0"}
+        return (
+            await acheck_endpoint(app, request(threadId="other", runId="run") | declared)
+        ).counts
 
     assert len(PLAYABLE) > 60
     assert [r.id for r in PLAYABLE if r.id not in asyncio.run(rules_broken(r))] == []

@@ -242,6 +242,8 @@ def _in_history(history: list[messages.Message]) -> Iterator[tuple[str, str]]:
         elif isinstance(message.content, list):
             pointer = f"/messages/{position}/content"
             yield f"{events.type_of(type(message))}-parts", pointer
+            if not message.content:
+                yield "no-parts", pointer
             for index, part in enumerate(message.content):
                 if isinstance(part, messages.MediaPart):
                     yield "media-part", f"{pointer}/{index}"

@@ -337,6 +337,7 @@ ABORTS = [
         run(text("CHUNK", delta="Hi")),
     ),
     _in_protobuf("activity-message", "0.0.59", "an activity message", _snapshot(_ACTIVITY)),
+    _in_protobuf("no-parts", "0.0.59", "a message with an empty list of parts", _snapshot(_user())),
     _in_protobuf("user-parts", "0.0.48", "a user message with parts", _snapshot(_user(*_PARTS))),
 ]
 
