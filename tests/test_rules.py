@@ -9,7 +9,7 @@ from support.streams import ROUTINE, body_of, check_example
 from agui_check.rules import RULES
 from agui_check.rules.editions import EDITIONS
 
-STREAM_RULES = [rule for rule in RULES.values() if rule.layer != "probe"]
+STREAM_RULES = [rule for rule in RULES.values() if rule.layer not in ("probe", "client")]
 # Findings that rightly stand beside the one that an example is about.
 COMPANIONS = {
     "AGUI020": {"AGUI402"},

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from agui_check.api import acheck, assert_conforms, check
     from agui_check.backend_suite.suite import aprobe, probe
     from agui_check.base.errors import CheckError
+    from agui_check.client_suite.suite import check_client
     from agui_check.driver.endpoint_check import acheck_endpoint, check_endpoint
     from agui_check.engine.checker import Checker
     from agui_check.monitor.middleware import CheckMiddleware
@@ -29,6 +30,7 @@ __all__ = [
     "aprobe",
     "assert_conforms",
     "check",
+    "check_client",
     "check_endpoint",
     "check_many",
     "probe",
@@ -51,6 +53,7 @@ _HOMES = {
     "probe": "backend_suite.suite",
     "assert_conforms": "api",
     "check": "api",
+    "check_client": "client_suite.suite",
     "check_endpoint": "driver.endpoint_check",
 }
 

@@ -16,10 +16,8 @@ from agui_check.backend_suite.runner import (
 from agui_check.base.ids import new_id
 from agui_check.driver.turn import Turn
 from agui_check.protocol import copilotkit
-from agui_check.results.merging import labelled, report_of
-from agui_check.results.report import NEEDS_APPROVAL, NEEDS_MODEL, NEEDS_TOOL, ScenarioFinding
+from agui_check.results.report import NEEDS_APPROVAL, NEEDS_MODEL, NEEDS_TOOL
 from agui_check.results.scenarios import Conducted
-from agui_check.rules import probe
 from agui_check.rules.rule import Rule
 from agui_check.scripted_model.replies import Call
 
@@ -60,12 +58,10 @@ class Conductor:
         if runner.is_in_doubt and not setting.halted:
             with suppress(NotExercisedError):
                 await runner.require_backend()
-        is_lost = reason and name in setting.options.exercised and not setting.halted
-        if is_lost and not setting.options.accept_all:
-            message = f"the baseline has this scenario as exercised, but {reason}"
-            lost = ScenarioFinding(probe.NO_LONGER_EXERCISED.id, message, name, setting.edition)
-            runner.reports.append(labelled(report_of(lost, setting.options), scenario=name))
-        return Conducted(name, runner.reports, reason)
+        conducted = Conducted(name, runner.reports, reason)
+        if not setting.halted:
+            conducted.require_exercise(setting.options, setting.edition)
+        return conducted
 
     async def _play_with_each_tool(self) -> str | None:
         """Returns why the scenario was exercised with none."""

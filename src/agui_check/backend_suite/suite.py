@@ -18,14 +18,14 @@ from agui_check.base.errors import CheckError, OptionError
 from agui_check.base.limits import TIMEOUT_SECONDS
 from agui_check.base.untrusted import clip, quote
 from agui_check.base.wording import plural
-from agui_check.config.options import Options, configure, require_choice
+from agui_check.config.options import Options, configure
 from agui_check.driver.requests import DEFAULT_PROMPT, new_request
 from agui_check.driver.thread import base_request
 from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
 from agui_check.results.coverage import skipped_rules
 from agui_check.results.merging import Merger
 from agui_check.results.report import Report, Scenario, Skipped
-from agui_check.results.scenarios import Conducted
+from agui_check.results.scenarios import Conducted, choose, why_none_exercised
 from agui_check.rules import RULES, hygiene, lifecycle, payload, transport
 from agui_check.schema.explain import explain_request
 from agui_check.scripted_model.arguments import arguments_for
@@ -47,7 +47,6 @@ ALL_PLANS = {
     )
 }
 PLANS = {name: plan for name, plan in ALL_PLANS.items() if not plan.needs_runtime}
-NONE_EXERCISED = "none of the chosen scenarios was exercised"
 # Habits of a backend, which every response would show again.
 _SAID_ONCE = {
     rule.id
@@ -64,17 +63,11 @@ _SAID_ONCE = {
 
 def select(only: Iterable[str] = (), skip: Iterable[str] = ()) -> list[Plan]:
     only, skip = ([names] if isinstance(names, str) else [*names] for names in (only, skip))
-    for name in *only, *skip:
-        require_choice("scenario", name, ALL_PLANS)
     is_named = bool(only) or PLANS.keys() <= {*skip}
-    chosen = [
+    return [
         replace(plan, is_named=bool(only) or (is_named and plan.needs_runtime))
-        for name, plan in ALL_PLANS.items()
-        if name in (only or ALL_PLANS) and name not in skip
+        for plan in map(ALL_PLANS.__getitem__, choose(ALL_PLANS, only, skip))
     ]
-    if not chosen:
-        raise OptionError("no scenario is left to run")
-    return chosen
 
 
 class Suite:
@@ -184,8 +177,8 @@ class Suite:
             return setting.halted if setting.is_unchecked or report.ok else None
         if setting.model and not setting.model_was_called:
             return f"{NEVER_CALLED}; set its base URL to {setting.model.url}"
-        if all(scenario.status == "not-exercised" for scenario in scenarios):
-            return f"{NONE_EXERCISED}; {scenarios[0].name}: {scenarios[0].reason}"
+        if none := why_none_exercised(scenarios):
+            return none
         for plan in plans:
             if plan.is_named and (lack := lacking(plan, setting)):
                 return f"{plan.name} was asked for, but {lack}"

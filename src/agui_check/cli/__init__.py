@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "check": "check",
     "probe": "probe",
+    "client": "client",
     "model": "model",
     "proxy": "proxy",
     "serve": "serve",

@@ -1,6 +1,5 @@
 """Commands that take another command after `--`, and starting a backend with one."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -11,7 +10,7 @@ from agui_check.base.process import Process
 from agui_check.base.secrets import Secrets
 from agui_check.cli.console import inform
 from agui_check.net.endpoint import parse_url
-from agui_check.net.server import HOST
+from agui_check.net.server import without_proxy
 from agui_check.net.waiting import is_listening, wait_for
 
 
@@ -40,9 +39,7 @@ class Backend:
         if is_listening(address):  # that one would be probed, with whatever model it has
             raise CheckError("something already listens there; stop it, or leave out the command")
         if environment:  # the model is on loopback
-            direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-            hosts = direct if direct == "*" else ",".join(filter(None, (direct, HOST)))
-            environment = {**environment, "NO_PROXY": hosts, "no_proxy": hosts}
+            environment = {**environment, **without_proxy()}
         with Process(self._command, environment) as process:
             try:
                 wait_for(process, address, timeout)
@@ -51,7 +48,11 @@ class Backend:
                 self._last_lines = process.last_lines(self._secrets)
 
     def show_output(self) -> None:
-        if self._last_lines:
-            inform("the command's output ends:")
-        for line in self._last_lines:
-            inform(f"| {line}")
+        show_output(self._last_lines)
+
+
+def show_output(last_lines: list[str]) -> None:
+    if last_lines:
+        inform("the command's output ends:")
+    for line in last_lines:
+        inform(f"| {line}")

@@ -1,6 +1,7 @@
 """Serving an ASGI app on loopback, from a thread."""
 
 import logging
+import os
 import re
 import socket
 import threading
@@ -14,6 +15,13 @@ from agui_check.net.asgi import App
 
 HOST = "127.0.0.1"
 LOCAL_HOST = re.compile(rb"(?i)((?:[\w-]+\.)*localhost|127\.[\d.]+|\[::1\])(:\d+)?")
+
+
+def without_proxy() -> dict[str, str]:
+    """The variables with which a command reaches our servers directly."""
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    hosts = direct if direct == "*" else ",".join(filter(None, (direct, HOST)))
+    return {"NO_PROXY": hosts, "no_proxy": hosts}
 
 
 @contextmanager

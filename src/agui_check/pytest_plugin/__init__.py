@@ -14,16 +14,20 @@ if TYPE_CHECKING:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """A test that takes `agui_scenario` runs once for each scenario of the probe."""
-    chosen = any(
-        "agui_scenario" in mark.args[0]
-        for mark in metafunc.definition.iter_markers("parametrize")
-        if mark.args
-    )
-    if "agui_scenario" in metafunc.fixturenames and not chosen:
+    """A test that takes one of these names runs once for each scenario of that suite."""
+    if _is_left_to_us("agui_scenario", metafunc):
         from agui_check.backend_suite.suite import ALL_PLANS
 
         metafunc.parametrize("agui_scenario", ALL_PLANS)
+    if _is_left_to_us("agui_client_scenario", metafunc):
+        from agui_check.client_suite.scenarios import PLANS
+
+        metafunc.parametrize("agui_client_scenario", PLANS)
+
+
+def _is_left_to_us(name: str, metafunc: pytest.Metafunc) -> bool:
+    marks = metafunc.definition.iter_markers("parametrize")
+    return name in metafunc.fixturenames and not any(name in m.args[0] for m in marks if m.args)
 
 
 @pytest.fixture(scope="session")
@@ -57,7 +61,7 @@ def agui(_agui_portal: "BlockingPortal", pytestconfig: pytest.Config) -> Iterato
     except CheckError as error:
         raise pytest.fail.Exception(f"agui-check: {error}", pytrace=False) from None
     with ExitStack() as stack:
-        yield Harness(_agui_portal, stack, options, project.timeout)
+        yield Harness(_agui_portal, stack, options, project.timeout, project.baseline)
 
 
 @pytest.fixture

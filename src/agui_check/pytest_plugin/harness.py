@@ -1,6 +1,6 @@
 """What the `agui` fixture is."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
@@ -8,12 +8,14 @@ from typing import Any
 import pytest
 from anyio.from_thread import BlockingPortal
 
-from agui_check.backend_suite.suite import NONE_EXERCISED, aprobe
+from agui_check.backend_suite.suite import aprobe
+from agui_check.client_suite.suite import check_client
 from agui_check.config.options import Options, configure
 from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
 from agui_check.protocol.request import parse_call
 from agui_check.pytest_plugin.conversation import AsyncConversation, Conversation, FailingTheTest
 from agui_check.results.report import Report
+from agui_check.results.scenarios import NONE_EXERCISED
 
 __tracebackhide__ = True
 
@@ -22,8 +24,14 @@ class Harness:
     """A target is an ASGI app or a URL. Settings are those of `check`."""
 
     def __init__(
-        self, portal: BlockingPortal, stack: ExitStack, options: Options, timeout: float
+        self,
+        portal: BlockingPortal,
+        stack: ExitStack,
+        options: Options,
+        timeout: float,
+        baseline: str | None,
     ) -> None:
+        self._baseline = baseline
         self._portal = portal
         self._stack = stack
         self._options = options
@@ -82,9 +90,20 @@ class Harness:
             )
         if model := settings.get("model"):
             model.reset()  # what a scenario left unplayed is in its report
-        if report.problem and report.problem.startswith(NONE_EXERCISED) and report.scenarios:
-            pytest.skip(f"not exercised: {report.scenarios[-1].reason}")
-        if not report.ok:
-            why = "could not be checked" if report.problem else "failed"
-            raise AssertionError(f"the scenario {scenario} {why}\n\n{report}")
-        return report
+        return _require_pass(report, scenario)
+
+    def client(self, command: str | Sequence[Any], scenario: str, **settings: Any) -> Report:
+        """Run one scenario of the client suite, as `probe` does one of its own."""
+        settings = {"options": self._options, "baseline": self._baseline or {}, **settings}
+        with FailingTheTest():
+            report = check_client(command, only=[scenario], **settings)
+        return _require_pass(report, scenario)
+
+
+def _require_pass(report: Report, scenario: str) -> Report:
+    if report.problem and report.problem.startswith(NONE_EXERCISED) and report.scenarios:
+        pytest.skip(f"not exercised: {report.scenarios[-1].reason}")
+    if not report.ok:
+        why = "could not be checked" if report.problem else "failed"
+        raise AssertionError(f"the scenario {scenario} {why}\n\n{report}")
+    return report

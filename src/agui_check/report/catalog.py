@@ -22,6 +22,7 @@ _GROUPS = {
     "conversation": "The conversation",
     "probe": "Probe",
     "request": "Requests",
+    "client": "Clients",
     "hygiene": "RAW, CUSTOM and conventions",
 }
 _GENERATED = "<!-- Generated from src/agui_check/rules by `make docs`. -->"
@@ -114,7 +115,7 @@ def _index() -> str:
         "\n# Rules\n",
         "Severities are given for each [edition](../usage.md#editions-and-severities); `off` means",
         "that the rule is silent there. Examples leave out `protocolVersion` and timestamps.",
-        '"Client" is what `@ag-ui/client` does with the bad example.',
+        '"Client" is what `@ag-ui/client` does with the bad example, or under Clients the harm.',
     ]
     for category, rules in groupby(RULES.values(), lambda rule: rule.category):
         lines += [

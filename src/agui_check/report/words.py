@@ -15,7 +15,7 @@ def position(finding: Finding) -> str:
     """Where in its target a finding is, apart from the line."""
     if finding.event_index != END_OF_STREAM:
         event = f"event {finding.event_index}"
-    elif finding.category == "probe":
+    elif finding.category in ("probe", "client"):
         event = ""
     elif finding.category == "request":
         event = "the request"

@@ -19,6 +19,7 @@ _REASONS: dict[Need, str] = {
     "feature": "needs --features shared-state",
     "thread": "needs the thread's previous exchange",
     "probe": "needs `agui-check probe`",
+    "adapter": "needs `agui-check client`",
     "model": "needs `agui-check probe --model-port`",
 }
 

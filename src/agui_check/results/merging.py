@@ -134,6 +134,7 @@ def report_of(finding: ScenarioFinding, options: Options) -> Report:
         about=finding.about,
         severity=finding.severity,
         at=NOWHERE,
+        excerpt=finding.excerpt,
     )
     counts = findings.counts()
     return Report(

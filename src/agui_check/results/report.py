@@ -114,6 +114,7 @@ class ScenarioFinding(Struct, omit_defaults=True):
     edition: Edition
     severity: Severity | None = None  # if not the rule's own
     about: str = ""
+    excerpt: str | None = None  # what was sent to a client
 
 
 class Failure(Struct):

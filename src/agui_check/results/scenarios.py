@@ -1,10 +1,33 @@
 """The status of each scenario of a suite, which has to agree with the suite's verdict."""
 
+from collections.abc import Collection, Iterable
+
 from msgspec import Struct
 
-from agui_check.config.options import LEVELS, Options
-from agui_check.results.merging import habit_of
-from agui_check.results.report import Report, Scenario, Status, Summary
+from agui_check.base.errors import OptionError
+from agui_check.config.options import LEVELS, Options, require_choice
+from agui_check.results.merging import habit_of, labelled, report_of
+from agui_check.results.report import Report, Scenario, ScenarioFinding, Status, Summary
+from agui_check.rules.editions import Edition
+from agui_check.rules.probe import NO_LONGER_EXERCISED
+
+NONE_EXERCISED = "none of the chosen scenarios was exercised"
+
+
+def choose(names: Collection[str], only: Iterable[str], skip: Iterable[str]) -> list[str]:
+    only, skip = ([given] if isinstance(given, str) else [*given] for given in (only, skip))
+    for name in *only, *skip:
+        require_choice("scenario", name, names)
+    chosen = [name for name in names if name in (only or names) and name not in skip]
+    if not chosen:
+        raise OptionError("no scenario is left to run")
+    return chosen
+
+
+def why_none_exercised(scenarios: list[Scenario]) -> str | None:
+    if any(scenario.status != "not-exercised" for scenario in scenarios):
+        return None
+    return f"{NONE_EXERCISED}; {scenarios[0].name}: {scenarios[0].reason}"
 
 
 class Conducted(Struct):
@@ -13,6 +36,14 @@ class Conducted(Struct):
     name: str
     reports: list[Report]
     why_not_exercised: str | None = None
+
+    def require_exercise(self, options: Options, edition: Edition) -> None:
+        """It is a finding if it was not exercised, though the baseline says that it once was."""
+        name, reason = self.name, self.why_not_exercised
+        if reason and name in options.exercised and not options.accept_all:
+            message = f"the baseline has this scenario as exercised, but {reason}"
+            lost = ScenarioFinding(NO_LONGER_EXERCISED.id, message, name, edition)
+            self.reports.append(labelled(report_of(lost, options), scenario=name))
 
     def conclude(self, options: Options, whole: Report) -> tuple[Scenario, Report | None]:
         """With it comes the report that gives the reason. `whole` is the suite's."""

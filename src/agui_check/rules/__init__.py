@@ -2,6 +2,7 @@
 
 from agui_check.rules import (
     chunk,
+    client,
     conversation,
     hygiene,
     lifecycle,
@@ -30,6 +31,7 @@ _FAMILIES = (
     chunk,
     conversation,
     request,
+    client,
     hygiene,
 )
 

@@ -9,7 +9,7 @@ from agui_check.rules.examples import Example
 
 Severity = Literal["error", "warning", "info"]
 Level = Literal["error", "warning", "info", "off"]
-Layer = Literal["core", "transport", "probe", "request"]
+Layer = Literal["core", "transport", "probe", "request", "client"]
 # What a rule needs, beyond the events, before it can be evaluated.
 Need = Literal[
     "request",
@@ -22,6 +22,7 @@ Need = Literal[
     "thread",
     "probe",
     "model",
+    "adapter",
 ]
 
 SPEC = "https://docs.ag-ui.com/spec/1.0/"

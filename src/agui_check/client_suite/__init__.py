@@ -1,0 +1,1 @@
+"""The scenarios that a client is put through, and running them."""
