@@ -61,7 +61,8 @@ class Output:
             read.append(call.baseline_path)
         destinations.vet(outputs, read)
         color = wants_color(disabled=params["no_color"])
-        self._text = None if self._printed else TextRenderer(color=color, group=params["group"])
+        text = TextRenderer(color=color, group=params["group"], verbose=params["verbose"])
+        self._text = None if self._printed else text
         self.recorder: Recorder | None = None
         if params["record"]:
             from agui_check.recordings import recorder

@@ -49,6 +49,9 @@ output_options = _together(
     click.option("--html-file", type=FILE, metavar="FILE", help="Also write a visual report."),
     click.option("--github", is_flag=True, help="Add GitHub annotations and a job summary."),
     click.option("--group", is_flag=True, help="Print one line for each rule, with a count."),
+    click.option(
+        "-v", "--verbose", is_flag=True, help="Print every finding, and all that was left out."
+    ),
     click.option("--no-color", is_flag=True, help="Print no colors."),
     click.option(
         "--max-findings",

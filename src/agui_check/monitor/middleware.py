@@ -138,4 +138,4 @@ def log_report(report: Report) -> None:
     if _log.isEnabledFor(level):
         renderer = TextRenderer()
         findings = renderer.findings(report.target, report.diagnostics)
-        _log.log(level, "%s", (findings + renderer.conclusion(report)).rstrip())
+        _log.log(level, "%s", (findings + renderer.conclusion(report, with_info=True)).rstrip())

@@ -38,7 +38,7 @@ def _case(suite: Element, name: str) -> Element:
 
 
 def _details(report: Report, findings: Iterable[Finding]) -> str:
-    return TextRenderer().findings(report.target, findings)
+    return TextRenderer(verbose=True).findings(report.target, findings)
 
 
 def _add_findings(suite: Element, report: Report) -> None:

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import groupby
 
 from agui_check.base.untrusted import clip
 from agui_check.base.wording import plural
-from agui_check.report.words import position, tally
+from agui_check.report.words import position, tally, tally_scenarios
+from agui_check.results.coverage import NEEDS_REQUEST
 from agui_check.results.report import (
     END_OF_STREAM,
+    STATUSES,
     Failure,
     Finding,
     Outcome,
@@ -42,72 +43,97 @@ _STYLES = {
 class TextRenderer:
     """It remembers what it has shown, so that findings can be printed as they happen."""
 
-    def __init__(self, *, color: bool = False, group: bool = False) -> None:
+    def __init__(self, *, color: bool = False, group: bool = False, verbose: bool = False) -> None:
         self._color = color
         self._group = group
+        self._verbose = verbose
         self._shown: Counter[tuple[str, str]] = Counter()
-        self._repeats: Counter[str] = Counter()  # that the shown findings stand for
+        self._covered: Counter[str] = Counter()  # the shown findings, and those they stand for
 
     def findings(self, target: str, findings: Iterable[Finding]) -> str:
         blocks = []
         for finding in () if self._group else findings:
             key = finding.rule, finding.severity
-            if self._shown[key] < SHOWN_OF_A_RULE:
+            if self._verbose or (finding.severity != "info" and self._shown[key] < SHOWN_OF_A_RULE):
                 self._shown[key] += 1
-                self._repeats[finding.rule] += finding.repeats
+                self._covered[finding.rule] += 1 + finding.repeats
                 blocks.append(self._finding(target, finding))
         return "".join(blocks)
 
-    def details(self, report: Report, *, grouped: bool = False) -> str:
+    def details(self, report: Report, *, grouped: bool = False, with_info: bool = True) -> str:
         """What follows a target's findings: the counts of those not shown, and its scenarios."""
-        lines = [*(self._grouped(report) if self._group or grouped else self._remainders(report))]
+        if self._group or grouped:
+            lines = [*self._grouped(report)]
+        else:
+            lines = [*self._remainders(report), *self._info([report] if with_info else [])]
         self._shown.clear()
-        self._repeats.clear()
-        if lines:
-            lines.append("")
-        if report.scenarios:
-            lines += [*self._scenarios(report.scenarios, report.diagnostics), ""]
-        return _text(lines)
+        self._covered.clear()
+        scenarios = [*self._scenarios(report.scenarios or [], report.diagnostics)]
+        return "".join(_text([*paragraph, ""]) for paragraph in (lines, scenarios) if paragraph)
 
-    def conclusion(self, report: Report) -> str:
-        """For one target among several."""
-        return self.details(report) + _text([self._verdict_of(report), *_remarks(report)])
+    def conclusion(self, report: Report, *, with_info: bool = False) -> str:
+        """For one target among several, whose info is given together at the end."""
+        details = self.details(report, with_info=with_info)
+        return details + _text([self._verdict_of(report), *self._remarks(report)])
 
     def ending(self, outcome: Outcome) -> str:
         """What was and was not checked, and on the last line the verdict."""
         if not outcome.several:
             (report,) = outcome.reports
-            return _text([*_remarks(report), *self._footer(outcome), self._verdict_of(report)])
+            return _text([*self._remarks(report), *self._footer(outcome), self._verdict_of(report)])
         failed = sum(report.verdict == "failed" for report in outcome.reports)
-        counts = (
-            f"{plural(len(outcome.reports) + len(outcome.failures), 'target')}, {failed:,} failed"
-        )
+        targets = plural(len(outcome.reports) + len(outcome.failures), "target")
+        counts = f"{failed:,} of {targets} failed"
         if outcome.problems:
-            counts += f", {len(outcome.problems):,} not checked"
+            counts += f", and {len(outcome.problems):,} could not be checked"
         verdict = f"{self._label(outcome.verdict)} {counts}: {tally(outcome.summary)}"
-        return _text(["", *_unchecked(outcome.failures), *self._footer(outcome), verdict])
+        info = [] if self._group else self._info(outcome.reports)
+        return _text(
+            ["", *info, *self._footer(outcome), verdict]
+        )
 
     def _label(self, verdict: Verdict) -> str:
         return self.paint(verdict, verdict.upper().replace("-", " "))
 
     def _verdict_of(self, report: Report) -> str:
-        judged = f", judged as {' and '.join(report.editions)}" if report.editions else ""
-        totals = f"{tally(report.summary)} in {plural(report.event_count, 'event')}{judged}"
+        totals = tally(report.summary)
+        if report.scenarios:
+            totals = f"{tally_scenarios(report.scenarios)}; {totals}"
+        elif report.event_count or report.editions or not report.ok:
+            totals += f" in {plural(report.event_count, 'event')}"
+        if report.editions:
+            totals += f", judged as {' and '.join(report.editions)}"
         return f"{self._label(report.verdict)} {report.target}: {report.problem or totals}"
 
+    def _remarks(self, report: Report) -> Iterable[str]:
+        yield from (f"  a run ended in RUN_ERROR: {message}" for message in report.run_errors)
+        yield from (f"  note: {note}" for note in report.notes)
+        yield from self._unchecked(report.unchecked)
+
+    def _unchecked(self, parts: list[Failure]) -> Iterable[str]:
+        named = parts if self._verbose else parts[:_MOST_NAMED]
+        if parts:
+            yield f"  {len(parts):,} not checked:"
+        yield from (f"    {part.target}: {part.message}" for part in named)
+        if rest := len(parts) - len(named):
+            yield f"    and {rest:,} more, which --verbose names"
+
     def _footer(self, outcome: Outcome) -> list[str]:
-        reports = outcome.reports
-        lines = [*(f"  note: {note}" for note in outcome.notes), *_unchecked(outcome.passed_over)]
-        exercised = {f for r in reports for f, use in r.features.items() if use == "exercised"}
-        if exercised:
-            lines.append(
-                self.paint("quiet", f"  features exercised: {', '.join(sorted(exercised))}")
-            )
-        skipped = _by_reason(entry for report in reports for entry in report.skipped)
-        if skipped:
-            heading = "  not evaluated" + (" in some targets:" if len(reports) > 1 else ":")
-            lines += (self.paint("quiet", line) for line in (heading, *skipped))
-        return lines
+        notes = [f"  note: {note}" for note in outcome.notes]
+        coverage = (self.paint("quiet", line) for line in self._coverage(outcome.reports))
+        return [*notes, *self._unchecked([*outcome.failures, *outcome.passed_over]), *coverage]
+
+    def _coverage(self, reports: list[Report]) -> Iterable[str]:
+        skipped = {entry: None for report in reports for entry in report.skipped}
+        heading = "  not evaluated" + (" in some targets:" if len(reports) > 1 else ":")
+        if self._verbose:
+            used = {name for r in reports for name, use in r.features.items() if use == "exercised"}
+            yield f"  features exercised: {', '.join(sorted(used)) or 'none'}"
+            yield from (heading, *_by_reason(skipped)) if skipped else ()
+        elif rules := {entry.rule for entry in skipped}:
+            some = sum(entry.reason == NEEDS_REQUEST for entry in skipped)
+            hint = f", {some} of which need the request (--input)" if some else ""
+            yield f"{heading} {plural(len(rules), 'rule')}{hint}; --verbose lists them"
 
     def paint(self, style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._color else text
@@ -147,25 +173,35 @@ class TextRenderer:
             if scenario.reproduction and scenario.status == "failed" and is_first:
                 yield self.paint("strong", f"to reproduce {scenario.name}:")
                 yield f"  {scenario.reproduction}\n"
-        for (status, reason), alike in groupby(scenarios, lambda s: (s.status, s.reason)):
-            names = [scenario.name for scenario in alike]
+        alike = defaultdict(list)
+        for scenario in sorted(scenarios, key=lambda each: STATUSES.index(each.status)):
+            if self._verbose or scenario.status != "passed":
+                alike[scenario.status, scenario.reason].append(scenario.name)
+        for (status, reason), names in alike.items():
+            why = f": {reason if self._verbose else clip(reason, 110)}" if reason else ""
             label = self.paint(status, f"{status.replace('-', ' '):<14}")
-            if len(names) > 3 and reason:
-                names = [f"{names[0]} and the next {len(names) - 1}"]
-            yield from (
-                f"{label}{name}" + (f": {clip(reason, 110)}" if reason else "") for name in names
-            )
+            yield f"{label}{', '.join(names)}{why}"
 
     def _remainders(self, report: Report) -> Iterable[str]:
         for rule_id, counts in report.counts.items():
-            rest = (
-                counts.total
-                - self._repeats[rule_id]
-                - sum(n for (shown, _), n in self._shown.items() if shown == rule_id)
-            )
-            if rest:
+            wanted = counts.total if self._verbose else counts.errors + counts.warnings
+            if (rest := wanted - self._covered[rule_id]) > 0:
                 heading = self.paint(counts.worst, f"{counts.worst}[{rule_id}]")
                 yield f"{heading}: {rest:,} more not shown ({RULES[rule_id].title})"
+
+    def _info(self, reports: list[Report]) -> Iterable[str]:
+        """One line for each rule."""
+        totals: Counter[str] = Counter()
+        first: dict[str, str] = {}
+        for report in () if self._verbose else reports:
+            totals.update({id: counts.info for id, counts in report.counts.items() if counts.info})
+            for found in report.diagnostics:
+                if found.severity == "info" and found.rule not in first:
+                    where = f"{report.target}, " * (len(reports) > 1) + position(found)
+                    first[found.rule] = f"{found.message} ({where})"
+        for rule_id, count in sorted(totals.items()):
+            heading = self.paint("info", f"info[{rule_id}]") + f" x{count:,}" * (count > 1)
+            yield f"{heading}: {first.get(rule_id) or RULES[rule_id].title}"
 
     def _grouped(self, report: Report) -> Iterable[str]:
         found = defaultdict(list)
@@ -188,20 +224,6 @@ def render(report: Report) -> str:
 
 def _text(lines: Iterable[str]) -> str:
     return "".join(line + "\n" for line in lines)
-
-
-def _remarks(report: Report) -> Iterable[str]:
-    yield from (f"  a run ended in RUN_ERROR: {message}" for message in report.run_errors)
-    yield from (f"  note: {note}" for note in report.notes)
-    yield from _unchecked(report.unchecked)
-
-
-def _unchecked(parts: list[Failure]) -> Iterable[str]:
-    if parts:
-        yield f"  {len(parts):,} not checked:"
-    yield from (f"    {part.target}: {part.message}" for part in parts[:_MOST_NAMED])
-    if rest := len(parts[_MOST_NAMED:]):
-        yield f"    and {rest:,} more, which --json names"
 
 
 def _quoted_events(finding: Finding) -> list[tuple[str, str, str]]:

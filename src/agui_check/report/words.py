@@ -1,14 +1,23 @@
 """Phrases that several formats share."""
 
 import os
+from collections import Counter
 
 from agui_check.base.wording import plural
-from agui_check.results.report import END_OF_STREAM, Finding, Summary
+from agui_check.results.report import END_OF_STREAM, STATUSES, Finding, Scenario, Summary
 
 
 def tally(summary: Summary) -> str:
     errors, warnings = plural(summary.errors, "error"), plural(summary.warnings, "warning")
     return f"{errors}, {warnings}, {summary.info:,} info"
+
+
+def tally_scenarios(scenarios: list[Scenario]) -> str:
+    counts = Counter(scenario.status for scenario in scenarios)
+    others = (f"{counts[each]} {each.replace('-', ' ')}" for each in STATUSES[:-1] if counts[each])
+    return ", ".join(
+        [f"{counts['passed']} of {plural(len(scenarios), 'scenario')} passed", *others]
+    )
 
 
 def position(finding: Finding) -> str:

@@ -9,8 +9,9 @@ from agui_check.rules import RULES
 from agui_check.rules.rule import Need
 from agui_check.rules.state import PATCH_FAILED
 
+NEEDS_REQUEST = "needs the request (--input)"
 _REASONS: dict[Need, str] = {
-    "request": "needs the request (--input)",
+    "request": NEEDS_REQUEST,
     "headers": "needs a response's headers",
     "timing": "needs a live response",
     "ending": "needs a live response",
@@ -20,7 +21,7 @@ _REASONS: dict[Need, str] = {
     "thread": "needs the thread's previous exchange",
     "probe": "needs `agui-check probe`",
     "adapter": "needs `agui-check client`",
-    "model": "needs `agui-check probe --model-port`",
+    "model": "needs `agui-check probe` with the scripted model",
 }
 
 

@@ -1,7 +1,7 @@
 """What a check returns. Every string in it is safe to print."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, field
 
@@ -20,7 +20,8 @@ NEEDS_AN_OPTION = NEEDS_MODEL, NEEDS_TOOL, NEEDS_APPROVAL = (
     "needs --approve",
 )
 
-Status = Literal["passed", "warned", "failed", "accepted", "not-exercised"]
+Status = Literal["failed", "warned", "accepted", "not-exercised", "passed"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 Verdict = Literal["passed", "failed", "not-checked"]
 
 
