@@ -223,7 +223,10 @@ def test_documents_in_a_folder(tmp_path, name, text, is_checked):
     saved(tmp_path, text, name)
     done = cli(tmp_path)
     assert name in done.out
-    assert ("1 of 2 targets failed" in done.out, "1 not checked" in done.out) == (is_checked, not is_checked)
+    assert ("1 of 2 targets failed" in done.out, "1 not checked" in done.out) == (
+        is_checked,
+        not is_checked,
+    )
 
 
 def test_a_body_is_never_read_as_a_log():

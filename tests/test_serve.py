@@ -126,6 +126,12 @@ def test_it_checks_requests_and_answers_only_local_pages():
     assert (served.status, found) == (1, [("request 1", "AGUI851"), ("request 2", "AGUI851")])
 
 
+def test_a_scenario_of_the_client_suite(agui):
+    with listening("serve", "--scenario", "plain") as served:
+        assert agui(served.url).say("Hi").text
+    assert served.status == 0
+
+
 def test_no_request_is_no_verdict():
     with listening("serve", "--rule", "AGUI103") as served:
         pass

@@ -11,6 +11,7 @@ from agui_check.cli import params as shared
 from agui_check.cli.listening import Recording
 from agui_check.cli.output import Output
 from agui_check.cli.serving import serve_and_report
+from agui_check.client_suite.playing import script_of
 from agui_check.config.options import Options, rule_named
 from agui_check.mock.cors import Cors
 from agui_check.mock.playback import Playback
@@ -76,6 +77,8 @@ def serve(recordings: tuple[str, ...], port: int, **params: Any) -> int:
         script, what = _playing([*_conversations_in(recordings)])
     elif played_rules:
         script, what = _playing([bad_example_of(rule_named(played_rules[0]), call.options.spec)])
+    elif params["scenario"]:
+        script, what = script_of(params["scenario"]), f"the scenario {params['scenario']}"
     else:
         raise click.UsageError("name a recording to play, a --scenario or a --rule ID")
 

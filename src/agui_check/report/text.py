@@ -88,9 +88,7 @@ class TextRenderer:
             counts += f", and {len(outcome.problems):,} could not be checked"
         verdict = f"{self._label(outcome.verdict)} {counts}: {tally(outcome.summary)}"
         info = [] if self._group else self._info(outcome.reports)
-        return _text(
-            ["", *info, *self._footer(outcome), verdict]
-        )
+        return _text(["", *info, *self._footer(outcome), verdict])
 
     def _label(self, verdict: Verdict) -> str:
         return self.paint(verdict, verdict.upper().replace("-", " "))
