@@ -24,6 +24,7 @@ _EPILOG = """\b
 Other commands, each with its own --help:
   probe URL    run the conformance suite against a live backend
   model        serve the scripted model for a backend to use
+  client       run the conformance suite against a client
   proxy URL    watch a real frontend talk to its backend
   serve FILE   play a recording to a frontend
   shrink FILE  cut a recording down to one finding
