@@ -2,6 +2,7 @@
 
 import coverage_page
 
+from agui_check.client_suite.scenarios import PLANS
 from agui_check.rules import RULES
 
 REQUIREMENTS = coverage_page.load().requirements
@@ -13,6 +14,13 @@ def test_every_rule_named_exists() -> None:
 
 def test_every_requirement_has_rules_or_a_reason() -> None:
     assert [entry for entry in REQUIREMENTS if not (entry.rules or entry.reason)] == []
+
+
+def test_every_duty_has_scenarios_or_a_reason_and_every_scenario_a_duty() -> None:
+    duties = coverage_page.load().duties
+    assert [duty for duty in duties if not (duty.scenarios or duty.reason)] == []
+    assert {name for duty in duties for name in duty.scenarios} == PLANS.keys()
+    assert {rule for duty in duties for rule in duty.rules} <= RULES.keys()
 
 
 def test_page_is_current() -> None:

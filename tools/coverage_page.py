@@ -1,6 +1,7 @@
 """Renders docs/coverage.md from docs/coverage.json."""
 
 from collections import Counter
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -29,12 +30,19 @@ the rules that check it or the reason that none does. The list and its statuses 
 |---|---:|---|
 {counts}
 
-A row binds the producer unless it starts with "Request". Left out are a consumer's internal duties,
-and statements with no MUST, SHOULD or REQUIRED, though some rules rest on those. A rule's page
-gives its severity, which can be lower than the level here, and what it needs: AGUI801 to AGUI833
-come only from `agui-check probe`.
+A row binds the producer unless it starts with "Request". [A consumer's
+duties](#what-a-consumer-has-to-do) come last. Left out are statements with no MUST, SHOULD or
+REQUIRED, though some rules rest on those. A rule's page gives its severity, which can be lower than
+the level here, and what it needs: AGUI801 to AGUI833 come only from `agui-check probe`.
 
 Pages with no requirement of their own: {empty}.
+"""
+
+_OF_CONSUMERS = """\
+## What a consumer has to do
+
+[`agui-check client`](client.md) checks {checked} of these {total} duties, and {partly} more in
+part. Each is listed once, however many pages repeat it. The list is model-labelled.
 """
 
 
@@ -53,9 +61,20 @@ class Requirement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return "unobservable"
 
 
+class Duty(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    group: str
+    page: str
+    level: Literal["MUST", "SHOULD", "stated"]
+    duty: str
+    scenarios: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()  # beside those of the scenarios
+    reason: str = ""  # why no scenario shows it, or what they miss
+
+
 class Coverage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pages: dict[str, str]  # path to title; the spec's front page has the empty path
     requirements: list[Requirement]
+    duties: list[Duty]
 
 
 def load() -> Coverage:
@@ -76,7 +95,27 @@ def page() -> str:
         empty=", ".join(links[path] for path, entries in by_page.items() if not entries),
     )
     tables = [_table(links[path], entries) for path, entries in by_page.items() if entries]
-    return "\n".join([intro, *tables])
+    return "\n".join([intro, *tables, _duties(coverage.duties)])
+
+
+def _duties(duties: list[Duty]) -> str:
+    limits = [bool(duty.reason) for duty in duties if duty.scenarios or duty.rules]
+    counts = {"checked": limits.count(False), "partly": limits.count(True), "total": len(duties)}
+    lines = [_OF_CONSUMERS.format(**counts).rstrip()]
+    for group, members in groupby(duties, lambda duty: duty.group):
+        lines += [
+            "",
+            f"### {group}",
+            "",
+            "| Level | Duty | Checked by | Note |",
+            "|---|---|---|---|",
+        ]
+        for duty in members:
+            by = [f"`{name}`" for name in duty.scenarios]
+            by += (f"[{rule}](rules/{rule}.md)" for rule in duty.rules)
+            cells = f"[{duty.level}]({_url(duty.page)})", duty.duty, ", ".join(by), duty.reason
+            lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
 
 
 def _url(path: str, anchor: str = "") -> str:

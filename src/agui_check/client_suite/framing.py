@@ -48,12 +48,9 @@ def protobuf(event: Event) -> bytes:
     return frame_of(event)
 
 
-def at_both_ends_and_between(frame: bytes) -> list[int]:
-    return [2, len(frame) // 2, len(frame) - 1]
-
-
-def within_characters(frame: bytes) -> list[int]:
-    return [found.start() for found in re.finditer(rb"[\x80-\xbf]", frame)]
+def awkward_cuts(frame: bytes) -> list[int]:
+    within_characters = (found.start() for found in re.finditer(rb"[\x80-\xbf]+", frame))
+    return sorted({2, *within_characters, len(frame) - 1})
 
 
 DATA_LINE = sse(b"data: %s\n\n")

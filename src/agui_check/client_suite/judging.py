@@ -37,6 +37,10 @@ class Judgement:
     def has_failed(self) -> bool:
         return any(not fault.is_habit for fault in self.faults)
 
+    @property
+    def explains_others(self) -> bool:
+        return any(not fault.is_habit and not fault.severity for fault in self.faults)
+
 
 def has(ability: Ability, visits: Mapping[str, Visit], *also: str) -> bool:
     return any(ability.is_shown(visits[n]) for n in (*ability.witnesses, *also) if n in visits)
@@ -51,7 +55,7 @@ def judge(plan: Plan, visits: Mapping[str, Visit]) -> Judgement:
         return Judgement([], reason)
     usable = [check for check in plan.checks if check.needs not in lacking]
     if abilities.RESUME in lacking:  # whatever follows is the adapter's way of giving up
-        fault = None
+        fault = _mismatch(plan, visit, [check for check in usable if check.reads_outcome])
     elif plan.may_abort and _has_aborted(visit):
         usable = [check for check in usable if check is not checks.STATE]
         reason = reason or (None if usable else _ABORTED)

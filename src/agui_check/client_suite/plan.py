@@ -44,10 +44,6 @@ class Plan:
         wanted = abilities.PROTOBUF if self.framing.is_protobuf else None, self.checks[0].needs
         return [ability for ability in wanted if ability]
 
-    @property
-    def judges_outcome(self) -> bool:
-        return any(check.reads_outcome for check in self.checks)
-
 
 def say(*deltas: str, id: str = "m1", **fields: Any) -> tuple[Event, ...]:
     contents = (text("CONTENT", id, delta=delta) for delta in deltas)

@@ -78,7 +78,9 @@ class Suite:
             judgement = judgements[plan.name] = judge(plan, self._visits)
             if judgement.has_failed:
                 earlier = (culprits[name] for name in foundations_of(plan) if name in culprits)
-                culprit = culprits[plan.name] = next(earlier, plan.name)
+                culprit = next(earlier, plan.name)
+                if judgement.explains_others or culprit != plan.name:
+                    culprits[plan.name] = culprit
                 if culprit != plan.name:
                     judgements[plan.name] = Judgement([], f"it builds on {culprit}, which fails")
         judgements[PLAIN.name].faults += habits(self._visits[PLAIN.name])

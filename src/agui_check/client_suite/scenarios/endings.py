@@ -11,32 +11,18 @@ _UNFINISHED = started(), *REPLY[:2]
 
 PLANS = (
     Plan(
-        "success",
-        "The success outcome, with a result and some token counts",
-        rules.WRONG_OUTCOME,
-        run(*REPLY, end=Point(finished(outcome={"type": "success"}, result=7, usage=_USAGE))),
-        (ends("success"),),
-    ),
-    Plan(
         "cancelled",
-        "The cancelled outcome",
+        "The cancelled outcome, with some token counts",
         rules.WRONG_OUTCOME,
-        run(*REPLY, end=Point(finished(outcome={"type": "cancelled"}))),
-        (ends("cancelled"), TEXT),
+        run(*REPLY, end=Point(finished(outcome={"type": "cancelled"}, usage=_USAGE))),
+        (ends("cancelled"), TEXT.as_warning()),
     ),
     Plan(
         "run-error",
-        "A run that ends in RUN_ERROR",
-        rules.WRONG_OUTCOME,
-        run(*REPLY, end=Point(FAILED)),
-        (ends("error"),),
-    ),
-    Plan(
-        "run-error-keeps-messages",
         "A whole message, and then RUN_ERROR",
         rules.WRONG_OUTCOME,
         run(*REPLY, end=Point(FAILED)),
-        (TEXT.as_warning(),),
+        (ends("error"), TEXT.as_warning()),
     ),
     Plan(
         "run-error-first",
@@ -57,7 +43,7 @@ PLANS = (
         "RUN_ERROR after RUN_FINISHED",
         rules.WRONG_OUTCOME,
         stream(started(), *REPLY, finished(), Point(FAILED)),
-        (ends("error"),),
+        (_FAILS,),
     ),
     Plan(
         "http-error",
@@ -69,18 +55,10 @@ PLANS = (
     ),
     Plan(
         "truncated",
-        "A response that ends in mid-message",
-        rules.TRUNCATION_IGNORED,
-        stream(*_UNFINISHED),
-        (ends(*FAILURES),),
-    ),
-    Plan(
-        "truncated-after-message",
         "A response that ends after a whole message, without RUN_FINISHED",
         rules.TRUNCATION_IGNORED,
         stream(started(), *REPLY[:2], Point(REPLY[2])),
         (ends(*FAILURES),),
-        builds_on=("truncated",),
     ),
     Plan(
         "connection-lost",

@@ -11,6 +11,7 @@ from agui_check.client_suite.checks import (
     REASONING,
     RESULTS,
     TEXT,
+    ends,
 )
 from agui_check.client_suite.plan import (
     LAST_WORDS,
@@ -19,6 +20,7 @@ from agui_check.client_suite.plan import (
     Point,
     answer,
     ask,
+    op,
     said,
     say,
     snapshot,
@@ -44,20 +46,35 @@ def _chunk(**fields: object) -> Event:
     return event("TEXT_MESSAGE_CHUNK", **fields)
 
 
+def _activity(stage: str, id: str, **fields: object) -> Event:
+    return event(f"ACTIVITY_{stage}", messageId=id, activityType="acme.scan", **fields)
+
+
 def _with(each: Event, **values: object) -> Event:
     return Point(each, metadata={f"acme.{key}": value for key, value in values.items()})
 
 
 _OPEN, _CONTENT, _CLOSE = REPLY
 
-PLAIN = Plan("plain", "One message, in one delta", rules.WRONG_MESSAGES, run(*REPLY))
+PLAIN = Plan(
+    "plain",
+    "One message, in one delta",
+    rules.WRONG_MESSAGES,
+    run(*REPLY),
+    (TEXT, ends("success").under(rules.WRONG_OUTCOME)),
+)
 PLANS = (
     PLAIN,
     Plan(
         "deltas",
-        "A message in many deltas, some equal, blank or empty",
+        "A message in many deltas, some equal, blank or empty, whose timestamps run backwards",
         rules.WRONG_MESSAGES,
-        run(*say("Very", " ", "very", " ", "very", "", " good", "\n\n", "tea.")),
+        run(
+            *(
+                each | {"timestamp": _NOON - 1000 * n}
+                for n, each in enumerate(say("So", "o", "o", " ", "", " good", "\n\n", "tea."))
+            )
+        ),
     ),
     Plan(
         "several-messages",
@@ -86,18 +103,6 @@ PLANS = (
         "A message that ends, and then goes on under the same id",
         rules.WRONG_MESSAGES,
         run(*REPLY, *say(" And black.")),
-        builds_on=("deltas",),
-    ),
-    Plan(
-        "timestamps",
-        "Timestamps that run backwards",
-        rules.WRONG_MESSAGES,
-        run(
-            *(
-                each | {"timestamp": _NOON - 1000 * n}
-                for n, each in enumerate((*say("One, ", "two."), *LAST_WORDS))
-            )
-        ),
         builds_on=("deltas",),
     ),
     Plan(
@@ -298,16 +303,16 @@ PLANS = (
     ),
     Plan(
         "encrypted-call",
-        "An encrypted value for a tool call",
+        "An encrypted value for a tool call, and one that names nothing",
         rules.ENCRYPTED_VALUE_LOST,
-        run(*ask(), _sealed("tool-call", "c1", "c2VhbGVk"), answer(), *REPLY),
-        (ENCRYPTED,),
-    ),
-    Plan(
-        "encrypted-for-nothing",
-        "An encrypted value that names no message",
-        rules.ENCRYPTED_VALUE_LOST,
-        run(_sealed("message", "nobody", "c2VhbGVk"), *REPLY),
+        run(
+            *ask(),
+            _sealed("tool-call", "c1", "c2VhbGVk"),
+            answer(),
+            _sealed("message", "nobody", "bG9zdA"),
+            *REPLY,
+        ),
+        (ENCRYPTED, TEXT),
     ),
     Plan(
         "snapshot-adds",
@@ -329,59 +334,26 @@ PLANS = (
         run(*say("A draft.", id="m0"), *REPLY, snapshot(said("m1", "We have green tea."))),
     ),
     Plan(
-        "snapshot-order",
-        "A snapshot that lists two streamed messages in reverse",
+        "snapshot-keeps",
+        "A snapshot that lists two streamed messages in reverse, and not their reasoning",
         rules.WRONG_SNAPSHOT,
         run(
+            *thought("They want tea."),
             *REPLY,
             *LAST_WORDS,
             snapshot(said("m9", "Anything else?"), said("m1", "We have green tea.")),
         ),
-        (TEXT.as_warning(),),
+        (TEXT.as_warning(), REASONING.as_warning()),
         builds_on=("snapshot-replaces",),
     ),
     Plan(
-        "snapshot-spares-reasoning",
-        "A snapshot that lists no reasoning, after some was streamed",
-        rules.WRONG_SNAPSHOT,
-        run(*thought("They want tea."), *REPLY, snapshot(said("m1", "We have green tea."))),
-        (REASONING.as_warning(),),
-    ),
-    Plan(
         "activity",
-        "An activity of an unknown type and its delta, which must not come back",
+        "An activity of an unknown type, its delta, and a delta for one that does not exist",
         rules.WRONG_MESSAGES,
         run(
-            Point(
-                event(
-                    "ACTIVITY_SNAPSHOT",
-                    messageId="a1",
-                    activityType="acme.scan",
-                    content={"done": 0},
-                )
-            ),
-            event(
-                "ACTIVITY_DELTA",
-                messageId="a1",
-                activityType="acme.scan",
-                patch=[{"op": "replace", "path": "/done", "value": 1}],
-            ),
-            *REPLY,
-        ),
-    ),
-    Plan(
-        "activity-missing",
-        "A delta for an activity that does not exist",
-        rules.WRONG_MESSAGES,
-        run(
-            Point(
-                event(
-                    "ACTIVITY_DELTA",
-                    messageId="a1",
-                    activityType="acme.scan",
-                    patch=[{"op": "add", "path": "/done", "value": 1}],
-                )
-            ),
+            Point(_activity("SNAPSHOT", "a1", content={"done": 0})),
+            _activity("DELTA", "a1", patch=[op("replace", "/done", 1)]),
+            _activity("DELTA", "a2", patch=[op("add", "/done", 1)]),
             *REPLY,
         ),
     ),

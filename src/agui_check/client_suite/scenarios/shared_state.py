@@ -25,28 +25,21 @@ PLANS = (
     _changing("state-snapshot", "A state snapshot", Point(_BASKET)),
     _changing(
         "state-replaced",
-        "A second snapshot, which lacks keys of the first",
+        "A second snapshot, which lacks keys of the first and has null and empty values",
         _BASKET,
-        Point(state({"owner": {"id": 7}})),
-    ),
-    _changing(
-        "state-values",
-        "A state with null, false, zero and empty values",
-        Point(state({"a": None, "b": [None, False, 0, 0.5, ""], "c_d": {"eF": {}, "g": []}})),
+        Point(state({"owner": {"id": None}, "a_b": [None, False, 0, 0.5, ""], "cD": {}})),
     ),
     _changing("state-list", "A state that is a list", Point(state(["tea", "jam"]))),
     _changing(
-        "patch-add", "A patch that adds a member", _BASKET, patch(op("add", "/owner/age", 36))
+        "patch-add",
+        "A patch that adds a member, and items in the middle and at the end of a list",
+        _BASKET,
+        patch(
+            op("add", "/owner/age", 36), op("add", "/items/1", "oats"), op("add", "/items/-", None)
+        ),
     ),
     _changing(
         "patch-without-snapshot", "A patch of the request's state", patch(op("add", "/page", 2))
-    ),
-    _changing(
-        "patch-insert",
-        "Patches that add to a list, in its middle and at its end",
-        _BASKET,
-        patch(op("add", "/items/1", "oats")),
-        patch(op("add", "/items/-", "figs")),
     ),
     _changing(
         "patch-remove-replace",

@@ -29,9 +29,9 @@ PLANS = (
     ),
     Plan(
         "unknown-property",
-        "An unknown property on each event",
+        "A backend of version 1.99, with an unknown property on each event",
         rules.TRIPS_ON_UNKNOWN,
-        stream(*(each | _NEWER for each in (started(), *REPLY, finished()))),
+        stream(*(e | _NEWER for e in (started(protocolVersion="1.99"), *REPLY, finished()))),
         (TEXT, lacks("fromALaterVersion")),
     ),
     Plan(
@@ -62,12 +62,6 @@ PLANS = (
         rules.TRIPS_ON_UNKNOWN,
         run(*REPLY, end=Point(finished(outcome={"type": "postponed"}))),
         (ends("success"),),
-    ),
-    Plan(
-        "newer-version",
-        "A backend that declares version 1.99",
-        rules.TRIPS_ON_UNKNOWN,
-        stream(Point(started(protocolVersion="1.99")), *REPLY, finished()),
     ),
     Plan(
         "retired-thinking",

@@ -27,14 +27,9 @@ def _of_protobuf(name: str, summary: str, example: Example, how: Framing = PROTO
 
 PLANS = (
     _of_sse(
-        "sse-event-field",
-        "An event: line on each event",
-        Framing(sse(b"event: update\ndata: %s\n\n")),
-    ),
-    _of_sse(
-        "sse-id-field",
-        "The same id: and a retry: on each event",
-        Framing(sse(b"id: 1\ndata: %s\nretry: 9000\n\n")),
+        "sse-fields",
+        "The same event:, id: and retry: on each event",
+        Framing(sse(b"event: update\nid: 1\ndata: %s\nretry: 9000\n\n")),
     ),
     _of_sse(
         "sse-comments",
@@ -44,7 +39,6 @@ PLANS = (
     _of_sse(
         "sse-multi-line", "Each event over several data: lines", Framing(framing.over_several_lines)
     ),
-    _of_sse("sse-no-space", "No space after data:", Framing(sse(b"data:%s\n\n"))),
     _of_sse(
         "sse-odd-text",
         "Text that holds data:, and characters that only Unicode takes for line ends",
@@ -53,18 +47,13 @@ PLANS = (
     ),
     _of_sse(
         "sse-joined",
-        "All events in one write, with a charset in the Content-Type",
-        replace(SSE, is_joined=True, content_type="text/event-stream; charset=utf-8"),
+        "All events in one write, with no space after data: and a charset in the Content-Type",
+        Framing(sse(b"data:%s\n\n"), "text/event-stream; charset=utf-8", is_joined=True),
     ),
     _of_sse(
         "sse-split",
-        "Each event in four writes",
-        replace(SSE, cuts=framing.at_both_ends_and_between),
-    ),
-    _of_sse(
-        "sse-split-characters",
-        "Writes that end within a character",
-        replace(SSE, cuts=framing.within_characters),
+        "Writes that end within a field name, a character and a blank line",
+        replace(SSE, cuts=framing.awkward_cuts),
         _FOREIGN,
     ),
     _of_sse("sse-large-event", "An event of 300 kB", SSE, run(*say("Tea, " * 60_000 + "please."))),
@@ -86,9 +75,9 @@ PLANS = (
     ),
     _of_protobuf(
         "protobuf-split",
-        "Each frame in four writes",
+        "Writes that end within a length and within a frame",
         _FOREIGN,
-        replace(PROTOBUF, cuts=framing.at_both_ends_and_between),
+        replace(PROTOBUF, cuts=framing.awkward_cuts),
     ),
     _of_protobuf("protobuf-unknown-frame", "A frame of an unknown kind", run(_FIELD_500, *REPLY)),
     replace(
