@@ -119,7 +119,7 @@ def test_a_fault_fails_the_scenario_that_introduces_it():
     ]
     (found,) = report.diagnostics
     assert 'expected the text ["Green tea."], but the next request has []' in found.message
-    assert "TEXT_MESSAGE_CHUNK" in found.excerpt
+    assert 'sent | data: {"type":"TEXT_MESSAGE_CHUNK"' in str(report)
     assert report.scenarios[1].command.startswith("agui-check client --only text-chunks -- ")
 
 

@@ -231,7 +231,9 @@ def _quoted_events(finding: Finding) -> list[tuple[str, str, str]]:
         number = finding.related_line or f"#{finding.related_event_index}"
         excerpt = finding.related_excerpt or "(an event of an earlier run)"
         rows.append((str(number), clip(excerpt, _LABELLED_WIDTH), finding.related_label))
-    if finding.excerpt:
+    if finding.excerpt and finding.category == "client":
+        rows.append(("sent", finding.excerpt, ""))
+    elif finding.excerpt:
         # In an exchange, the line is that of the whole response.
         has_own_line = not finding.exchange or finding.exchange.startswith("array ")
         number = (has_own_line and finding.line) or f"#{finding.event_index}"
