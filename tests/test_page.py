@@ -1,115 +1,243 @@
-"""The visual report, in a real browser."""
+"""The visual report, in a real browser, on a wide screen and a narrow one."""
 
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 from support.hostile import HOSTILE, hostile_stream
-from support.servers import cli
 from support.streams import in_run, sse
 
-from agui_check.rules.examples import event, message, text
+from agui_check import Checker
+from agui_check.report import html
+from agui_check.results.report import Failure, Outcome
+from agui_check.rules.examples import event, finished, message, text, tool
 
-BROKEN = Path(__file__).parent.parent / "examples/recordings/broken.sse"
+EXAMPLES = Path(__file__).parent.parent / "examples"
+BROKEN = (EXAMPLES / "recordings/broken.sse").read_bytes()
+ORDINARY = "10\xa0km\tby 👩\u200d👩\u200d👧 می\u200cشود"
+# Rows of a list may end in an ellipsis, since each opens whole.
+CUT_OFF = """[...document.querySelectorAll("body *:not(script, .row, .row *)")]
+    .filter((each) => each.checkVisibility())
+    .filter((each) => each.getBoundingClientRect().right > innerWidth
+        || (each.clientWidth && each.scrollWidth > each.clientWidth + 1))
+    .map((each) => each.outerHTML.slice(0, 99))"""
+
+
+def report_of(body, name="run.sse", request=None):
+    checker = Checker(request, target=name, views=True)
+    checker.feed_bytes(body)
+    report = checker.finish()
+    report.path = name
+    return report
+
+
+def page_of(body, request=None):
+    return html.render(Outcome([report_of(body, request=request)], [], False))
+
+
+@pytest.fixture(scope="module", params=[1280, 390])
+def tab(browser, request):
+    context = browser.new_context(
+        viewport={"width": request.param, "height": 800},
+        permissions=["clipboard-read", "clipboard-write"],
+    )
+    yield context.new_page()
+    context.close()
 
 
 @pytest.fixture
-def open_report(browser, tmp_path):
-    page = browser.new_page()
+def show(tab, tmp_path):
+    """Opens a page. It must use no network, log nothing, and end with nothing cut off."""
     troubles = []
-    page.on(
-        "request", lambda request: request.url.startswith("file:") or troubles.append(request.url)
-    )
-    page.on("console", lambda line: troubles.append(line.text))
-    page.on("pageerror", troubles.append)
+    listeners = {
+        "request": lambda sent: sent.url.startswith("file:") or troubles.append(sent.url),
+        "console": lambda line: troubles.append(line.text),
+        "pageerror": lambda error: troubles.append(error),
+    }
+    for name, listener in listeners.items():
+        tab.on(name, listener)
 
-    def open_for(body):
-        cli("-", "--html-file", tmp_path / "r.html", stdin=body)
-        page.goto((tmp_path / "r.html").as_uri())
-        return page
+    def open_page(page):
+        (tmp_path / "r.html").write_text(page, "utf-8")
+        tab.goto((tmp_path / "r.html").as_uri())
+        tab.wait_for_selector("main[aria-busy=false]")
+        assert tab.evaluate(CUT_OFF) == []
+        return tab
 
-    yield open_for
-    page.close()
+    yield open_page
+    assert tab.evaluate(CUT_OFF) == []
+    for name, listener in listeners.items():
+        tab.remove_listener(name, listener)
     assert troubles == []
 
 
-def test_shows_the_run(open_report):
-    page = open_report(BROKEN.read_bytes())
+def card(page, title):
+    return page.locator(f".card[aria-label='{title}']")
+
+
+def test_shows_the_run(show):
+    page = show(page_of(BROKEN))
     assert page.inner_text("h1") == "Failed 3 errors, 1 warning, 0 info"
-    assert page.locator(".lane .name").all_inner_texts() == ["main agent", "packer (s1)"]
-    assert page.locator(".bar.unclosed").all_inner_texts() == ["never ended: message m3"]
-    assert page.locator(".bar").count() == 6
-    assert "Let me look." in page.get_by_label("Conversation").inner_text()
-    assert '"stops": []' in page.get_by_label("Final state").inner_text()
-
-
-def test_a_finding_leads_to_its_events_by_keyboard(open_report):
-    page = open_report(BROKEN.read_bytes())
-    for _ in range(3):
-        page.keyboard.press("Tab")
-    assert page.inner_text(":focus") == "message 'm3' was never ended"
-    page.keyboard.press("Enter")
-    assert "RUN_FINISHED" in page.inner_text(".current:focus")
-    assert "TEXT_MESSAGE_START" in page.inner_text(".related")
-    assert page.locator("#shown dt").all_inner_texts() == ["event 13, started here", "event 17"]
-    page.keyboard.press("Escape")
-    assert (page.is_hidden("#inspector"), "never ended" in page.inner_text(":focus")) == (
-        True,
-        True,
-    )
-
-
-def test_light_and_dark(open_report):
-    page = open_report(in_run())
-    colors = []
-    for scheme in "light", "dark":
+    assert page.locator(".span .label").all_text_contents() == [
+        *("run r1", "step plan", "message m1", "call weather", "result weather"),
+        *("subagent packer", "message m3packer"),
+    ]
+    expect(page.locator(".span.unended")).to_have_text("message m3packernever ended")
+    expect(page.locator(".call")).to_have_text("weathercall_7{'city': 'Oslo'}result4 degrees, rain")
+    expect(page.locator(".turn.nested")).to_have_text("assistantpackerm3Take a coat.")
+    page.click("summary:text-is('State')")
+    expect(card(page, "Conversation")).to_contain_text('"stops": []')
+    assert "`" not in card(page, "Findings").inner_text()
+    assert "{}" in page.locator(".rule p code").all_inner_texts()
+    grounds = set()
+    for scheme in "dark", "light":
         page.emulate_media(color_scheme=scheme)
-        colors.append(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-    assert colors == ["rgb(255, 255, 255)", "rgb(14, 17, 22)"]
+        grounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert grounds == {"rgb(14, 17, 22)", "rgb(245, 246, 248)"}
 
 
-def test_stream_content_stays_text(open_report):
-    page = open_report(hostile_stream())
-    page.evaluate("document.querySelectorAll('[data-event]').forEach(button => button.click())")
-    assert page.evaluate("[typeof pwned, document.images.length, document.scripts.length]") == [
-        "undefined",
-        0,
-        1,
-    ]
-    assert all(sample in page.inner_text("body") for sample in HOSTILE[:4])
+def test_keys_lead_to_a_finding_and_through_events_and_back_returns(show):
+    page = show(page_of(BROKEN))
+    for key in "Tab", "Tab", "Enter":
+        page.keyboard.press(key)
+    expect(page.locator(".pane mark")).to_have_text('"parentMessageId": null,')
+    expect(page.locator(".pane mark")).to_be_in_viewport()
+    for key, index in ("ArrowDown", 8), ("End", 17), ("ArrowUp", 16), ("Home", 0):
+        page.keyboard.press(key)
+        expect(page.locator(".pane h3").last).to_contain_text("13" if index == 17 else f"{index},")
+        expect(page.locator("[aria-selected=true] .index")).to_have_text(str(index))
+        expect(page.locator("[aria-selected=true]")).to_be_in_viewport()
+    page.go_back()
+    expect(page.locator("a:focus")).to_contain_text("parentMessageId is null")
+    expect(page.locator("a:focus")).to_be_in_viewport()
 
 
-def test_a_million_events_keep_the_surroundings_of_findings(open_report, tmp_path):
-    half = b"".join(
-        sse(
-            text("START", f"m{n}"),
-            sse(text("CONTENT", f"m{n}", delta="<")) * 998,
-            text("END", f"m{n}"),
-        )
-        for n in range(500)
+def test_search_and_ids(show):
+    chunks = text("CHUNK", "m1", delta="Good "), event("TEXT_MESSAGE_CHUNK", delta="mørning")
+    page = show(page_of(in_run(*chunks, *message("m10"))))
+    found = page.locator("[role=option] .index")
+    for query, indexes in ("message_end", "5"), ("MØRN", "2"), ("good mørning", "12"), ("?", ""):
+        page.fill("input[type=search]", query)
+        expect(found).to_have_text([*indexes])
+    page.click(".turn a:text-is('m1')")
+    expect(page.get_by_role("status")).to_have_text("2 of 7 events")
+    expect(found).to_have_text(["1", "2"])
+
+
+def test_a_large_event_a_missing_field_and_the_request_open_whole(show):
+    messages = [{"id": f"u{n}", "role": "user", "content": "word " * 40} for n in range(200)]
+    snapshot = event("MESSAGES_SNAPSHOT", messages=[*messages, {"id": "last", "role": "user"}])
+    request = {"threadId": "t", "runId": "r", "messages": [], "tools": 7}
+    page = show(page_of(in_run(snapshot), request))
+    page.click("a.message:has-text('content')")
+    expect(page.locator(".pane mark")).to_have_text('"content": missing')
+    expect(page.locator(".pane mark")).to_be_in_viewport()
+    page.go_back()
+    page.click("a.message:has-text('tools')")
+    expect(page.locator(".pane mark")).to_contain_text('"tools": 7')
+
+
+def test_the_conversation_as_its_user_saw_it(show):
+    pause = {"type": "interrupt", "interrupts": [{"id": "i", "reason": "ask", "message": "Sure?"}]}
+    said = text("CHUNK", "m", delta="long " * 1000 + ORDINARY)
+    call = tool("CHUNK", "c", toolCallName="erase", parentMessageId="m", delta="{}")
+    result = event("TOOL_CALL_RESULT", messageId="t", toolCallId="c", content="erased")
+    body = (
+        in_run(said, call, end=finished(outcome=pause))
+        + in_run(text("CHUNK", "n", delta="Next"), result, end=event("RUN_ERROR", message="Down"))
+        + in_run(text("CHUNK", "o", delta="Again"))
     )
-    page = open_report(
-        in_run(
-            half,
-            text("START", "lost"),
-            half.replace(b'"m', b'"n').replace(b'"nessageId', b'"messageId'),
-        )
-    )
-    assert (tmp_path / "r.html").stat().st_size < 5_000_000
-    page.click("text=message 'lost' was never ended")
-    assert page.inner_text(".related span") == "500001"
-    assert page.locator(".bar.unclosed").count() == 1
-    assert "events left out" in page.inner_text("body")
-
-
-def test_the_page_stays_small_whatever_the_findings_hold(tmp_path):
-    filler = '"<&' * 600
-    steps = [
-        step
-        for n in range(60)
-        for step in (*message(f"m{n}", name=filler), event("RAW", event=filler, x=1))
+    page = show(page_of(body))
+    first, *rest = page.locator(".turn").all_text_contents()
+    assert first.endswith(ORDINARY + "erasec{}resulterased")
+    assert rest == [
+        "interruptevent 3ask: Sure?",
+        "assistantnNext",
+        "errorevent 7Down",
+        "assistantoAgain",
     ]
-    for n in range(70):
-        (tmp_path / f"{n}.sse").write_bytes(in_run(*steps))
-    cli(tmp_path, "--html-file", tmp_path / "r.html")
-    assert (tmp_path / "r.html").stat().st_size < 5_000_000
-    assert "more streams left out" in (tmp_path / "r.html").read_text("utf-8")
+    expect(page.locator(".span.kind-interrupt")).to_contain_text("Sure?")
+    page.click(".span.kind-error")
+    expect(page.locator(".pane")).to_contain_text('"message": "Down"')
+
+
+def test_a_real_capture(show, corpus):
+    page = show(page_of((corpus / "frameworks/ag-ui-langgraph-0.0.47/tool.sse").read_bytes()))
+    assert page.locator(".turn > .who > b").all_inner_texts() == ["user", "assistant", "assistant"]
+    expect(page.locator(".call .result")).to_have_count(1)
+    page.click(".call a.id")
+    expect(page.locator("[role=option] b").first).to_have_text("TOOL_CALL_START")
+    expect(page.locator(".pane")).to_contain_text('"rawEvent"')
+
+
+def test_stream_content_stays_text(show):
+    page = show(page_of(hostile_stream() + in_run(event("RUN_FINISHED", outcome=[[None]]))))
+    conversation = card(page, "Conversation").text_content()
+    assert all(sample in conversation for sample in HOSTILE[:4])
+    assert "\\x1b[31m\\x00\\x9b\\x0d\\u202e\\u2028" in conversation
+    assert "\\ud83d" in conversation
+    seen = page.evaluate("""async () => {
+        const unseen = /[\\0-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u202e\\u2028\\p{Cs}]/u, seen = [];
+        for (const event of page.eventsCard.stream.events) {
+            page.eventsCard.show({event: event.index});
+            seen.push(unseen.test(main.textContent) || main.querySelector("img, [onfocus]"));
+        }
+        return seen;
+    }""")
+    assert (len(seen) > 50, any(seen), page.evaluate("typeof pwned")) == (True, False, "undefined")
+
+
+@pytest.fixture(scope="module")
+def long_page():
+    def messages(prefix):
+        return b"".join(
+            sse(text("START", id), sse(text("CONTENT", id, delta="<")) * 98, text("END", id))
+            for id in (f"{prefix}{n}" for n in range(1100))
+        )
+
+    return page_of(in_run(messages("m"), text("END", "stray"), messages("n")))
+
+
+def test_a_long_stream(show, long_page):
+    page = show(long_page)
+    assert page.locator("main *").count() < 2000
+    page.fill("input[type=search]", "m999")
+    expect(page.get_by_role("status")).to_have_text("100 of 220,003 events")
+    page.get_by_role("listbox").press("End")
+    expect(page.locator(".pane h3")).to_contain_text("Event 100000,")
+    page.click("a.message:has-text('stray')")
+    expect(page.locator(".pane .code").first).to_contain_text('"messageId": "stray"')
+    page.keyboard.press("End")
+    expect(page.locator(".pane")).to_contain_text("RUN_FINISHED")
+    page.keyboard.press("PageUp")
+    page.get_by_role("listbox").evaluate("list => list.scrollTop = list.scrollHeight - 500")
+    expect(page.locator(".row.gap").last).to_have_text("109,980 events left out")
+    expect(page.locator(".span.unended")).to_have_count(0)
+
+
+@pytest.fixture(scope="module")
+def folder_page():
+    reports = [report_of(in_run(*message()), f"good/{n}.sse") for n in range(70)]
+    reports += [report_of(in_run(*(text("START", f"m{n}") for n in range(300))), "noisy.sse")]
+    reports += [report_of(in_run(text("START", "alone")), "a/" * 60 + "last.sse")]
+    return html.render(Outcome(reports, [Failure("<b>gone.sse", "cannot be read")], True))
+
+
+def test_each_file_leads_to_its_own_findings(show, folder_page):
+    page = show(folder_page)
+    assert page.inner_text("h1") == "Not checked 2 of 73 files failed, 70 passed, 1 not checked"
+    assert page.locator(".verdicts .pill").all_inner_texts() == ["failed"] * 2 + ["passed"] * 70
+    page.click("a:has-text('last.sse')")
+    expect(page.locator(".rule.error a.message")).to_have_text("message 'alone' was never ended")
+    expect(page.locator(".span.unended")).to_have_count(1)
+    assert page.evaluate(CUT_OFF) == []
+    page.go_back()
+    expect(page.locator("a:focus")).to_contain_text("last.sse")
+
+
+def test_the_verdict_needs_no_script(browser, folder_page):
+    page = browser.new_page(java_script_enabled=False)
+    page.set_content(folder_page)
+    assert "2 of 73 files failed" in page.inner_text("h1")
+    assert "<b>gone.sse: cannot be read" in page.inner_text("header")
+    page.close()

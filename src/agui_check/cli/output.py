@@ -15,6 +15,7 @@ from agui_check.cli.console import complain, emit, wants_color
 from agui_check.cli.params import Invocation
 from agui_check.report.text import TextRenderer
 from agui_check.results.report import Failure, Finding, Outcome, Report
+from agui_check.results.view import Shelf
 
 if TYPE_CHECKING:
     from agui_check.recordings.recorder import Recorder
@@ -63,6 +64,7 @@ class Output:
         color = wants_color(disabled=params["no_color"])
         text = TextRenderer(color=color, group=params["group"], verbose=params["verbose"])
         self._text = None if self._printed else text
+        self._shelf = Shelf()
         self.recorder: Recorder | None = None
         if params["record"]:
             from agui_check.recordings import recorder
@@ -93,6 +95,7 @@ class Output:
     def add(self, report: Report, *, shown: bool = False, grouped: bool = False) -> None:
         """`shown` says that its findings were printed as they happened."""
         self._outcome.reports.append(report)
+        self._shelf.add(report.views)
         if not shown:
             self.show_findings(report.target, report.diagnostics)
         if self._text and self._outcome.several:

@@ -158,7 +158,7 @@ class Suite:
         return replace(
             report,
             event_count=played.event_count if played else 0,
-            views=[replace(view, findings=set()) for view in played.views] if played else [],
+            views=[replace(view, findings=[]) for view in played.views] if played else [],
         )
 
     def _report(self, conducted: list[Conducted]) -> Report:

@@ -103,7 +103,7 @@ class Checker:
         if self.options.views:
             from agui_check.engine.view_recorder import Recorder
 
-            self._recorder = Recorder(self.runs, self.cursor, self.findings, request)
+            self._recorder = Recorder(self.cursor, self.findings, self._secrets, request)
 
     @property
     def body_format(self) -> Format | None:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 from agui_check.base.secrets import Secrets
-from agui_check.base.untrusted import clip, printable
+from agui_check.base.untrusted import clip, escaped, printable
 from agui_check.config.entries import HABITS, OF_THE_FILE, entry_of, generalise, name_file
 from agui_check.config.options import Options
 from agui_check.results.cursor import Cursor, Place, excerpt_of, index_and_line, place_at
@@ -213,7 +213,7 @@ class Findings:
             tally.is_narrow = True
             return tally
         # Version 1 stored a kind with the secrets of its check blanked.
-        for spelling in (kind, self.show(kind)) if options.broad_baseline else ():
+        for spelling in (kind, escaped(self.show(kind))) if options.broad_baseline else ():
             if spelling in options.broad_baseline:
                 return self._accepted[spelling, level]
         return None

@@ -20,11 +20,9 @@ from agui_check.results.report import (
     Skipped,
     Summary,
 )
-from agui_check.results.view import View
+from agui_check.results.view import Shelf
 from agui_check.rules.editions import in_order
 from agui_check.rules.probe import NO_LONGER_EXERCISED
-
-_MOST_VIEWS = 64
 
 
 class Merger:
@@ -44,8 +42,7 @@ class Merger:
         self._skipped: list[Skipped] | None = None
         self._features: set[str] = set()
         self._editions: set[str] = set()
-        self._views: list[View] = []
-        self._views_left_out = 0
+        self._shelf = Shelf()
         self._run_errors: list[str] = []
 
     def add(self, report: Report) -> None:
@@ -69,10 +66,7 @@ class Merger:
         so_far = report.skipped if self._skipped is None else self._skipped
         self._skipped = [entry for entry in so_far if entry.rule in skipped]
         self._features.update(name for name, use in report.features.items() if use == "exercised")
-        self._views += report.views
-        while len(self._views) > _MOST_VIEWS:
-            self._views_left_out += 1
-            self._views.remove(min(reversed(self._views), key=lambda view: len(view.findings)))
+        self._shelf.add(report.views)
         self._editions.update(report.editions)
         self._run_errors = [*dict.fromkeys(self._run_errors + report.run_errors)][:MOST_RUN_ERRORS]
 
@@ -98,8 +92,8 @@ class Merger:
             accepted_summary=self._accepted_summary,
             unchecked=[*self.unchecked],
             notes=[*notes],
-            views=[*self._views],
-            views_left_out=self._views_left_out,
+            views=[*self._shelf.views.values()],
+            views_left_out=self._shelf.left_out,
         )
 
 
