@@ -136,7 +136,7 @@ def test_the_quick_and_the_general_path_agree(seed):
         frame = json.dumps(sent).encode()
         (reading, *_) = explain(frame)
         try:
-            quick = decoder.EventDecoder(print).decode(frame)
+            quick = decoder.EventDecoder().decode(frame)
         except decoder.UNDECODABLE:
             assert reading.drafts
         else:
@@ -165,4 +165,16 @@ def test_learning_a_recurring_fault_changes_no_finding(quirks, rng, version):
     learned = check(body + sse(CUSTOM), max_findings=20)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(decoder.EventDecoder, "learn", lambda *_: None)
+        patch.setattr(decoder, "_pooled", {})
         assert learned == check(body + sse(CUSTOM), max_findings=20)
+
+
+@pytest.mark.parametrize("client", [None, "0.0.40"])
+@pytest.mark.parametrize("quirk", [{"timestamp": 1_790_000_000}, {"subagentRunId": None}, {"x": 1}])
+def test_what_other_streams_taught_changes_no_finding(monkeypatch, quirk, client):
+    monkeypatch.setattr(decoder, "_pooled", {})
+    monkeypatch.setattr(decoder, "_pooled_sightings", {})
+    body = in_run(*(step | quirk for step in message()))
+    first, *later = (check(body, client=client) for _ in range(12))
+    assert len(decoder._pooled) == 3
+    assert later == [first] * 11

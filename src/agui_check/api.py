@@ -13,22 +13,25 @@ from agui_check.recordings.files import check_file
 from agui_check.results.report import Report
 from agui_check.wire.sniff import SSE_STARTS
 
+_BODY = bytes, str, bytearray, memoryview
+
 
 def check(source: Any, request: object = None, **settings: Any) -> Report:
     """Check a `Path`, a body as `str` or `bytes`, a response object, or an iterable of events."""
-    if isinstance(source, AsyncIterable) and not isinstance(source, Iterable):
+    is_body = isinstance(source, _BODY)
+    if not is_body and isinstance(source, AsyncIterable) and not isinstance(source, Iterable):
         from agui_check.base.blocking import in_async_code, run_blocking
 
         if in_async_code():  # the source may be waiting on the very loop that this would block
             raise CheckError("in async code, check an async source with `await acheck(source)`")
         return run_blocking(acheck(source, request, **settings))
     options = configure(**settings)
-    if isinstance(source, os.PathLike):
+    if not is_body and isinstance(source, os.PathLike):
         return check_file(os.fsdecode(source), request, options).require_verdict()
     if hasattr(source, "status_code"):
         return _check_response(source, request, options)
     checker = Checker(request, options=options)
-    if isinstance(source, str | bytes | bytearray | memoryview):
+    if is_body:
         checker.feed_bytes(_as_bytes(source))
     elif isinstance(source, Iterable) and not isinstance(source, Mapping):
         feeder = _Feeder(checker)
@@ -88,7 +91,7 @@ class _Feeder:
         self._form: Literal["events", "lines", "pieces"] | None = None
 
     def feed(self, item: object) -> None:
-        if not isinstance(item, str | bytes | bytearray | memoryview):
+        if not isinstance(item, _BODY):
             self._checker.feed(item)
             return
         data = _as_bytes(item)

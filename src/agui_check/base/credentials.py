@@ -91,6 +91,8 @@ _EVIDENT = (
     (b"earer ", rb"[Bb]earer ([\w.~+/=-]{8,})", _is_no_word),
     (b"://", rb'://[\w.%-]{0,99}:([^\s/@"]{4,200})@', _is_any),
 )
+_WORDS = [word.decode() for word in (*_LABELS, *(sign for sign, _, _ in _EVIDENT))]
+_SIGNS = [word for word in _WORDS if not any(part in word for part in _WORDS if part != word)]
 _NESTED_VALUE = r"""["']([^\s"'\\,:]+)\\*["'](?!\s*:)"""
 
 
@@ -135,12 +137,21 @@ def in_response_headers(headers: Headers) -> Iterator[str]:
                 yield from filter(_is_no_word, _forms_of(line.partition(";")[0]))
 
 
+def has_sign(text: str) -> bool:
+    """A quick test that most texts fail. `in_text` finds nothing in those."""
+    lowered = text.lower()
+    for sign in _SIGNS:  # noqa: SIM110, as `any` takes twice as long
+        if sign in lowered:
+            return True
+    return False
+
+
 def in_text(text: bytes) -> list[str]:
     """The values that stand under a credential's name: in JSON, a header's line or a query."""
     lowered = text.lower()
     found: list[str] = []
     for label in _LABELS:
-        if label in lowered:
+        if lowered.find(label) >= 0:  # with bytes, `in` is several times slower
             for match in re.finditer(label + _AFTER_LABEL, lowered):
                 before = lowered[max(match.start() - 14, 0) : match.start()]
                 looks = _is_any if re.search(_MAKES_IT_CERTAIN, before) else _LABELS[label]
@@ -150,7 +161,7 @@ def in_text(text: bytes) -> list[str]:
                     value.removesuffix("…"), form, looks, is_cookie=label == b"cookie"
                 )
     for sign, pattern, looks in _EVIDENT:
-        if sign in text:
+        if text.find(sign) >= 0:
             values = (value.decode(errors="replace") for value in re.findall(pattern, text))
             found += filter(looks, values)
     return found

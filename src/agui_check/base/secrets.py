@@ -46,8 +46,16 @@ class Secrets:
     def learn_body(self, body: bytes) -> None:
         self._learn(credentials.in_text(body))
 
+    def is_plain(self, text: str) -> bool:
+        """Whether `show` is sure to leave the text, and each part of it, as it is."""
+        if self._spellings and any(known[:SHORTEST_SECRET] in text for known in self._spellings):
+            return False
+        return not credentials.has_sign(text) and printable(text) == text
+
     def show(self, text: str) -> str:
         """The text as one inert line, without the known secrets or any that it labels itself."""
+        if self.is_plain(text):
+            return text
         spellings = self._spellings
         if labelled := credentials.in_text(text.encode(errors="replace")):
             spellings = _spellings_of(self._values.union(labelled))

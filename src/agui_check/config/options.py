@@ -50,6 +50,9 @@ class Options(Struct, frozen=True, kw_only=True):
         return self.client is not None and release_named(self.client) <= LAST_UNVERSIONED
 
 
+_DEFAULTS = Options()
+
+
 def rule_named(rule_id: str) -> Rule:
     rule = RULES.get(rule_id.strip().upper())
     if rule is None:
@@ -70,7 +73,7 @@ def configure(
     **settings: Any,
 ) -> Options:
     """`options`, or the defaults, changed by settings as a user spells them."""
-    base = options or Options()
+    base = options or _DEFAULTS
     if not (rules or off or settings):
         return base
     levels: dict[str, str] = dict(base.rules)

@@ -55,7 +55,7 @@ class Checker:
         secrets: Secrets | None = None,
         **settings: Any,
     ) -> None:
-        self.options = configure(options, **settings)
+        self.options = options if options and not settings else configure(options, **settings)
         self.cursor = Cursor()
         self._secrets = secrets or Secrets()
         self.findings = Findings(self.options, self.cursor, self._secrets)
@@ -80,15 +80,17 @@ class Checker:
             self._expect(named)
         typed = None if request is None else self._take_request(request, previous)
         self.runs = Runs(self._context, self.options.spec, typed)
-        self._previous = previous or ThreadMemory()
+        self._previous = previous
         if previous:
             self.runs.machines.ledger.recall(previous.settled)
         if self._context.is_replay:
             request = None
-        else:
-            self._previous.recall_conversation(self.runs)
+        elif previous:
+            previous.recall_conversation(self.runs)
             self.runs.take_request()
-            self._previous.recall(self._context, self.runs)
+            previous.recall(self._context, self.runs)
+        elif typed:
+            self.runs.take_request()
         self._dispatcher = Dispatcher(self.runs, self.findings, self.cursor, self.options.spec)
         self._on_bytes: Callable[[bytes], None] | None = None
         if self._older:
@@ -189,8 +191,7 @@ class Checker:
         """End the stream. `ending` says how a connection ended, if there was one."""
         if self._report is None:
             if self._parser:
-                last = self._parser.finish()
-                self._check(p for p in last if isinstance(p, Batch) or self._is_to_blame(p, ending))
+                self._check(self._parser.finish(), ending, is_last=True)
             self.cursor.ended = True
             is_empty_replay = self._is_empty_replay() and ending != "reset"
             if not is_empty_replay:
@@ -220,7 +221,7 @@ class Checker:
 
     def memory(self) -> ThreadMemory:
         """What the check of the thread's next exchange takes as `previous`."""
-        return self._previous.after(self._context, self.runs)
+        return (self._previous or ThreadMemory()).after(self._context, self.runs)
 
     def _expect(self, older: Release) -> None:
         from agui_check.rules.older_clients import advice_for
@@ -246,12 +247,14 @@ class Checker:
         except RecursionError:
             raise LimitError(f"the request's {TOO_DEEP}") from None
 
-    def _check(self, parsed: Parsed) -> None:
+    def _check(
+        self, parsed: Parsed, ending: Ending | None = None, *, is_last: bool = False
+    ) -> None:
         try:
             for part in parsed:
                 if isinstance(part, Batch):
                     self._dispatcher.check(part.frames, part.lines, part.block)
-                else:
+                elif not is_last or self._is_to_blame(part, ending):
                     self._report_framing(part)
         except RecursionError:
             raise LimitError(TOO_DEEP) from None
@@ -318,12 +321,12 @@ class Checker:
 
     def _build_report(self) -> Report:
         evidence = self._evidence | {self.body_format}
-        if self.runs.machines.history.saw_request:
+        if self._context.request.was_known:
             evidence.add("request")
         if "shared-state" in self.options.features:
             evidence.add("feature")
         counts = self.findings.counts()
-        unknown_state = self.runs.machines.state.went_unchecked
+        unknown_state = self.runs.machines.has_unchecked_deltas
         return Report(
             target=self.findings.show(self._target),
             ok=Summary.combined(counts.values()).passes(self.options),

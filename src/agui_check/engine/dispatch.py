@@ -16,8 +16,9 @@ from agui_check.rules.draft import DraftFinding
 from agui_check.rules.editions import Edition, choose_edition
 from agui_check.schema.additions import exceeds
 from agui_check.schema.decoder import UNDECODABLE, WATCHED, EventDecoder
-from agui_check.schema.events import Event, RunStarted
+from agui_check.schema.events import EVENTS, Event, RunStarted
 
+_PLAIN_KINDS = frozenset(EVENTS.values())  # as opposed to the subclasses that the decoder makes
 _PREFIX_LENGTH = len("data: ")
 _CONTINUATION_BYTES, _FOUR_BYTE_LEADS = bytes(range(0x80, 0xC0)), bytes(range(0xF0, 0xF8))
 
@@ -41,13 +42,10 @@ class Dispatcher:
         self.saw_timestamp = False
         self.on_drafts: Callable[[list[DraftFinding]], None] | None = None  # of a new fault
         self._runs = runs
-        self._handlers = runs.handlers
         self._findings = findings
         self._cursor = cursor
         self._spec = spec
-        self._decoder = EventDecoder(self._add_variant)
-        for base, variant in WATCHED.items():
-            self._add_variant(variant, base, [])
+        self._decoder = EventDecoder()
 
     def check(self, frames: Sequence[bytes], lines: Sequence[int], block: bytes) -> None:
         if len(block) < CLIENT_BUFFER - _PREFIX_LENGTH and (block.isascii() or _is_utf8(block)):
@@ -63,7 +61,7 @@ class Dispatcher:
     def check_frames(self, frames: Sequence[bytes], lines: Sequence[int]) -> None:
         """For frames that are known to be UTF-8, and of a size that a client takes."""
         unread = self._cursor.load(frames, lines)
-        decode, handlers, stamped = self._decoder.decode, self._handlers, self.saw_timestamp
+        decode, runs, stamped = self._decoder.decode, self._runs, self.saw_timestamp
         try:
             for frame in unread:
                 try:
@@ -72,15 +70,20 @@ class Dispatcher:
                     self._check_irregular(frame)
                     decode = self._decoder.decode  # it may have learned from this frame
                     continue
-                handlers[type(event)](event)
+                try:
+                    handler = runs.handlers[type(event)]
+                except KeyError:
+                    handler = self._handler_for(type(event))
+                handler(event)
                 if not stamped and event.timestamp is not UNSET:
                     stamped = self.saw_timestamp = True
         except RecursionError:
             raise LimitError(TOO_DEEP) from None
 
     def _check_irregular(self, frame: bytes) -> None:
-        if event := self._decoder.decode_known(frame):
-            self._handlers[type(event)](event)
+        # Whoever asks to see the drafts must see each fault explained in this stream.
+        if event := self._decoder.decode_known(frame, borrow=not self.on_drafts):
+            (self._runs.handlers.get(type(event)) or self._handler_for(type(event)))(event)
             self.saw_timestamp |= event.timestamp is not UNSET
         else:
             self._check_explained(frame)
@@ -107,13 +110,14 @@ class Dispatcher:
         elif not last.event and not last.drafts[0].additive:
             self._runs.lost_opening = True
 
-    def _add_variant(
-        self, variant: type[Event], base: type[Event], drafts: list[DraftFinding]
-    ) -> None:
-        handlers, report = self._handlers, self._findings.add_recurring
+    def _handler_for(self, kind: type[Event]) -> Callable[[Event], object]:
+        if kind in _PLAIN_KINDS:
+            return self._runs.handler_for(kind)
+        runs, report = self._runs, self._findings.add_recurring
+        base, drafts = kind.__mro__[1], self._decoder.drafts_of(kind)
 
         def handle(event: Event) -> None:
-            handlers[base](event)
+            (runs.handlers.get(base) or runs.handler_for(base))(event)
             report(drafts)
 
         def handle_if_described(event: Event) -> None:
@@ -125,7 +129,8 @@ class Dispatcher:
             else:
                 handle(event)
 
-        handlers[variant] = handle_if_described if base in WATCHED else handle
+        runs.handlers[kind] = handle_if_described if base in WATCHED else handle
+        return runs.handlers[kind]
 
     def _check_bytes(self, frame: bytes, *, is_valid: bool) -> None:
         if not is_valid:

@@ -47,6 +47,9 @@ class Activities:
         """Take these to have been created by earlier exchanges."""
         self._unseen.update(message_ids)
 
+    def forget(self) -> None:
+        self.held.clear()
+
     def begin_run(self) -> None:
         self.owners.clear()
         self._misattributed.clear()

@@ -71,6 +71,7 @@ class RequestFacts:
 
     def __init__(self) -> None:
         self.known = False
+        self.was_known = False  # in any run
         self.frontend_tools: set[str] = set()
         self.undecided_calls: set[str] = set()  # paused on, and not answered by a resume entry
         # While a run has another id than the request, it may be a replay, with tools of its own.

@@ -18,7 +18,8 @@ def damage_to(held: HeldMessage, message: Message) -> Damage | None:
     if role != held.role:
         is_harmless = held.implied or {role, held.role} == {"system", "developer"}
         return None if is_harmless else ("role", f"turns it into a {role} message", None)
-    if before and (lost := media_of(before) - media_of(message)):
+    has_parts = before and isinstance(before.content, list)
+    if before and has_parts and (lost := media_of(before) - media_of(message)):
         return "part", f"loses its {next(iter(lost))} part", None
     if isinstance(before, ToolMessage) and isinstance(message, ToolMessage):
         return ("error", "loses its error", None) if before.error and not message.error else None

@@ -1,5 +1,6 @@
 """Whole lists of messages: the request's, and MESSAGES_SNAPSHOT."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from msgspec import UNSET
@@ -43,13 +44,12 @@ class History:
         context: Context,
         lanes: Lanes,
         texts: Tracker,
-        reasoning: tuple[Tracker, Tracker],
+        reasoning: Callable[[], list[Tracker]],
         calls: ToolCalls,
         activities: Activities,
         conversation: Conversation,
     ) -> None:
         self._conversation = conversation
-        self.saw_request = False
         self._context = context
         self._lanes = lanes
         self._texts = texts
@@ -65,11 +65,11 @@ class History:
 
     def take_request(self, request: RunAgentInput, place: Place | None = None) -> None:
         context = self._context
-        if not (self.saw_request or context.thread.messages):
+        if not (context.request.was_known or context.thread.messages):
             self._activities.has_unseen_turns = any(
                 isinstance(message, AssistantMessage) for message in request.messages
             )
-        context.request.known = self.saw_request = True
+        context.request.known = context.request.was_known = True
         context.request.frontend_tools = {tool.name for tool in request.tools or ()}
         self._conversation.take_request(request, echoed=place is not None)
         for message in request.messages:
@@ -96,8 +96,9 @@ class History:
                 if type(message) is AssistantMessage and message.tool_calls:
                     calls |= {call.id: message.owner for call in message.tool_calls}
         self._texts.reassign(texts)
-        self._calls.tracker.reassign(calls)
-        for tracker in self._reasoning:
+        if calls:
+            self._calls.tracker.reassign(calls)
+        for tracker in self._reasoning() if thoughts else ():
             tracker.reassign(thoughts)
         return owners
 
@@ -137,11 +138,8 @@ class History:
     def forget(self) -> None:
         self._held_count = 0
         self._ids = []
-        self._conversation.forget()
         for ids in self._listed, *self._spared.values():
             ids.clear()
-        self._context.thread.forget_messages()
-        self._activities.held.clear()
 
     def _hold(self, message: Message, place: Place | None) -> None:
         context, owner = self._context, message.owner

@@ -16,7 +16,16 @@ from agui_check.rules.editions import (
 )
 from agui_check.schema.events import RunFinished, RunStarted
 from agui_check.schema.messages import RunAgentInput
-from agui_check.schema.values import LOST_ID
+from agui_check.schema.values import LOST_ID, Absent
+
+
+def _read_version(version: str | Absent, spec: Edition | None) -> tuple[Edition, bool, bool]:
+    """Its edition, whether it is well-formed, and whether it is beyond the latest edition."""
+    edition = choose_edition(version, spec)
+    if version is UNSET:
+        return edition, False, False
+    parsed = DECLARABLE.get(edition) if version == edition else parse_version(version)
+    return edition, parsed is not None, parsed is not None and parsed > DECLARABLE[LATEST]
 
 
 class Identity:
@@ -44,15 +53,13 @@ class Identity:
     def declare_version(self, event: RunStarted | None) -> None:
         """Choose the run's edition. `event` is None for a run that was not announced."""
         report, version = self._context.report, event.protocol_version if event else UNSET
-        edition = choose_edition(version, self._spec)
-        parsed = DECLARABLE.get(edition) if version == edition else parse_version(version or "")
-        newer = parsed is not None and parsed > DECLARABLE[LATEST]
+        edition, is_valid, newer = _read_version(version, self._spec)
         self.editions[edition] = None
         self._context.findings.begin_run(edition, newer=newer)
         if newer:
             message = f"the run declares version {quote(version)}, and is judged as {edition}"
             report(lifecycle.NEWER_VERSION, message, "/protocolVersion", about=version or "")
-        elif version is not UNSET and not parsed:
+        elif version is not UNSET and not is_valid:
             message = f"protocolVersion {quote(version)} is not of the form MAJOR.MINOR"
             report(lifecycle.MALFORMED_VERSION, message, "/protocolVersion", about=version)
         elif event and version is UNSET and not self._version_reported:
@@ -109,6 +116,8 @@ class Identity:
     def finish(self, event: RunFinished) -> None:
         started = self._started
         if started is None or event.run_id in self._nested_ids:
+            return
+        if event.run_id == started.run_id and event.thread_id == started.thread_id:
             return
         for field, now, was in (
             ("threadId", event.thread_id, started.thread_id),

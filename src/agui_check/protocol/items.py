@@ -71,7 +71,7 @@ class Tracker:
         self._settled = lanes.settled
         self._subject = subject
         self._superseded: list[Item] = []
-        self._with_surrogates: dict[str, list[str]] = {}
+        self.with_surrogates: dict[str, list[str]] = {}
         self._traits = family.traits
 
     @property
@@ -136,7 +136,7 @@ class Tracker:
         self._subject.opened(item, earlier)
         if earlier:
             self._superseded.append(earlier)
-            item.parts = self._with_surrogates.get(item_id, item.parts)
+            item.parts = self.with_surrogates.get(item_id, item.parts)
         self.owners[item_id] = item.owner
         self.latest[item_id] = item
         return item
@@ -199,17 +199,17 @@ class Tracker:
     def watch_surrogates(self, item: Item, delta: str) -> None:
         if item.parts is None and item.traits is not None:
             item.parts = [delta]
-        self._with_surrogates.setdefault(item.id, [] if item.parts is None else item.parts)
+        self.with_surrogates.setdefault(item.id, [] if item.parts is None else item.parts)
 
     def shed_text(self) -> None:
         """Stop gathering messages that are too long to keep."""
         for item in *self.explicit.values(), *self.chunked.values():
-            is_watched = item.id in self._with_surrogates
+            is_watched = item.id in self.with_surrogates
             if item.parts and not is_watched and sum(map(len, item.parts)) > _LONGEST_TEXT:
                 item.parts = None
 
     def report_surrogates(self) -> None:
-        for item_id, parts in self._with_surrogates.items():
+        for item_id, parts in self.with_surrogates.items():
             if re.search(_LONE_SURROGATE, "".join(parts)):
                 self._context.report(
                     transport.INVALID_UNICODE,
@@ -229,7 +229,7 @@ class Tracker:
         self.chunked.clear()
         self.latest.clear()
         self._superseded.clear()
-        self._with_surrogates.clear()
+        self.with_surrogates.clear()
 
     def _tool_of(self, item_id: str) -> str:
         return self._context.thread.tool_of(item_id) if self.family is CALL else ""

@@ -6,6 +6,8 @@ Both are rare, so a handler tests whether its lane is `settled` and calls `atten
 
 from typing import TYPE_CHECKING
 
+from msgspec import UNSET
+
 from agui_check.protocol.context import Context
 from agui_check.protocol.subagents import Subagents
 from agui_check.schema.events import Attributable, Event
@@ -22,11 +24,15 @@ class Lanes:
         self.last_closed: dict[Tag, Item] = {}
         self.note = subagents.note
         self._context = context
+        self._subagents = subagents
 
     def attend(self, event: Attributable) -> None:
-        self.note(event.owner)
-        self.close(event.owner, event)
-        self.settled.add(event.owner)
+        lane = event.owner
+        if lane is not UNSET:
+            self.note(lane)
+        if lane in self.streams:
+            self.close(lane, event)
+        self.settled.add(lane)
 
     def open(self, item: "Item") -> None:
         self.streams[item.lane] = item
@@ -46,3 +52,4 @@ class Lanes:
         self.settled.clear()
         self.streams.clear()
         self.last_closed.clear()
+        self._subagents.begin_run()

@@ -53,7 +53,7 @@ def handle_reading(reading: Reading, event: Event, runs: Runs, findings: Finding
         return
     if "patch" in damaged:
         _lose_track(event, runs)
-    item: Item | None = runs.handlers[kind](event)
+    item: Item | None = runs.handler_for(kind)(event)
     if damaged & {"snapshot", "content"}:
         _lose_track(event, runs)
     if item:

@@ -1,4 +1,10 @@
-"""The machines for everything inside a run, wired together."""
+"""The machines for everything inside a run, wired together.
+
+Most streams use few kinds of event, so most machines are made by the first event that needs them.
+"""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 from msgspec import UNSET
 
@@ -31,6 +37,13 @@ def _ignore(event: events.Event) -> None:
     pass
 
 
+class _Resettable(Protocol):
+    def begin_run(self) -> None: ...
+
+
+_Machine = TypeVar("_Machine", bound=_Resettable)
+
+
 class RunMachines:
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -38,70 +51,90 @@ class RunMachines:
         self._lanes = lanes = Lanes(context, self._subagents)
         self.ledger = ledger = Ledger(context)
         repeats = Repeats(context, ledger)
-        messages = StreamedMessages(context, repeats)
-        texts = Tracker(families.TEXT, context, lanes, context.run.message_owners, messages)
-        thoughts = Tracker(
-            families.REASONING, context, lanes, context.run.reasoning_owners, messages
-        )
-        spans = Tracker(families.SPAN, context, lanes, context.run.reasoning_owners, Subject())
-        self.calls = ToolCalls(context, lanes, texts, ledger)
+        self._messages = messages = StreamedMessages(context, repeats)
+        self._texts = Tracker(families.TEXT, context, lanes, context.run.message_owners, messages)
+        self.calls = ToolCalls(context, lanes, self._texts, ledger)
         self.conversation = Conversation(context, ledger, repeats, self.calls)
-        self.state = SharedState(context, lanes, StateEdits(context, ledger))
-        self.activities = Activities(context, lanes)
-        self.history = History(
-            context, lanes, texts, (thoughts, spans), self.calls, self.activities, self.conversation
-        )
-        self.trackers = texts, self.calls.tracker, thoughts, spans
-        self._steps = Steps(context, lanes)
-        self._passthrough = Passthrough(context, lanes)
-        self._thinking = Thinking(context, spans, thoughts)
+        self.trackers = [self._texts, self.calls.tracker]  # and those of reasoning, once made
+        self._history: History | None = None
+        self._activities: Activities | None = None
+        self._state: SharedState | None = None
+        self._steps: Steps | None = None
+        self._passthrough: Passthrough | None = None
+        self._to_reset: list[_Resettable] = [context.run, lanes]
 
-    def handlers(self) -> Handlers:
-        table: Handlers = {
-            events.ToolCallResult: self.calls.result,
-            events.MessagesSnapshot: self.history.snapshot,
-            events.ReasoningEncryptedValue: EncryptedValues(self._context, self._lanes).handle,
-            events.SubagentStarted: self._subagents.start,
-            events.SubagentFinished: self._end_subagent,
-            events.SubagentError: self._end_subagent,
-        }
-        for tracker in self.trackers:
-            table |= tracker.handlers()
-            if tracker.family.chunk:
-                table[tracker.family.chunk] = Chunks(tracker, self._context, self._lanes).handle
-        for machine in self.state, self.activities, self._steps, self._passthrough, self._thinking:
-            table |= machine.handlers()
-        for kind in events.ADDED_EVENTS:  # legal in a run, with or without a machine
-            table.setdefault(kind, _ignore)
-        return table
+    @property
+    def history(self) -> History:
+        if not self._history:
+            self._history = History(
+                self._context,
+                self._lanes,
+                self._texts,
+                self._reasoning,
+                self.calls,
+                self.activities,
+                self.conversation,
+            )
+        return self._history
+
+    @property
+    def activities(self) -> Activities:
+        if not self._activities:
+            self._activities = self._enlist(Activities(self._context, self._lanes))
+        return self._activities
+
+    @property
+    def state(self) -> SharedState:
+        if not self._state:
+            edits = StateEdits(self._context, self.ledger)
+            self._state = self._enlist(SharedState(self._context, self._lanes, edits))
+        return self._state
+
+    @property
+    def has_unchecked_deltas(self) -> bool:
+        return bool(self._state and self._state.went_unchecked)
+
+    def handlers_for(self, kind: type[events.Event]) -> Handlers:
+        """Those of the machine that takes this kind. To be asked once for each machine."""
+        # A kind that an edition added is legal in a run, with or without a machine.
+        return _WIRING[kind](self) if kind in _WIRING else {kind: _ignore}
 
     def features(self) -> set[str]:
-        streamed = {tracker.family.feature for tracker in self.trackers if tracker.latest}
-        return self._context.features.union(filter(None, streamed))
+        features = self._context.features
+        for tracker in self.trackers:
+            if tracker.latest and tracker.family.feature:
+                features.add(tracker.family.feature)
+        return features
 
-    def begin(self) -> None:
-        self._context.features = self.features()
-        for machine in (
-            self._context.run,
-            self._subagents,
-            self._lanes,
-            *self.trackers,
-            self.calls,
-            self.state,
-            self.activities,
-            self._steps,
-            self._passthrough,
-            self._thinking,
-        ):
+    def reset(self) -> None:
+        """Between one run and the next."""
+        self.features()
+        for tracker in self.trackers:
+            if tracker.latest:
+                tracker.begin_run()
+        for machine in self._to_reset:
             machine.begin_run()
+        self.calls.answered.clear()
+
+    def forget_thread(self) -> None:
+        self._context.thread.forget_messages()
+        self.conversation.forget()
+        for machine in self._history, self._activities, self._state:
+            if machine:
+                machine.forget()
 
     def finish(self, event: events.RunFinished) -> None:
         context, outcome = self._context, event.outcome
-        self._lanes.close_all(event)
+        if self._lanes.streams:
+            self._lanes.close_all(event)
         self.calls.settle(cancelled=isinstance(outcome, events.Cancelled))
         self._report_open(None)
+        has_output = context.run.has_output
         for tracker in self.trackers:
-            tracker.report_surrogates()
+            if tracker.latest:
+                has_output = True
+                if tracker.with_surrogates:
+                    tracker.report_surrogates()
         interrupts = []
         if isinstance(outcome, events.Interrupted):
             interrupts = outcome.interrupts
@@ -109,13 +142,15 @@ class RunMachines:
             outcomes.check_interrupts(context, self.calls, interrupts)
         elif not isinstance(outcome, events.Cancelled):
             listed = outcome.pending_tool_call_ids if outcome else UNSET
-            outcomes.check_pending(context, self.calls, listed or [])
-            streamed = any(tracker.latest for tracker in self.trackers)
-            self._passthrough.check_success(has_output=streamed or context.run.has_output)
+            if listed or not self.calls.answered.issuperset(self.calls.tracker.latest):
+                outcomes.check_pending(context, self.calls, listed or [])
+            if self._passthrough:
+                self._passthrough.check_success(has_output=has_output)
         elif event.result is not UNSET:
             message = "the run is cancelled, yet it has a result"
             context.report(lifecycle.CANCELLED_WITH_RESULT, message, "/result")
-        self._subagents.check_awaited({interrupt.id for interrupt in interrupts})
+        if self._subagents.awaited:
+            self._subagents.check_awaited({interrupt.id for interrupt in interrupts})
         self._end_conversation(event)
 
     def fail(self, event: events.RunError) -> None:
@@ -135,13 +170,82 @@ class RunMachines:
 
     def _end_conversation(self, event: events.RunFinished | None) -> None:
         self.conversation.end_run(event)
-        self.state.edits.end_run()
+        if self._state:
+            self._state.edits.end_run()
 
     def _report_open(self, client: Client | None) -> None:
-        for machine in *self.trackers, self._steps, self._subagents:
-            machine.report_open(client)
+        for tracker in self.trackers:
+            if tracker.explicit:
+                tracker.report_open(client)
+        if self._steps:
+            self._steps.report_open(client)
+        self._subagents.report_open(client)
 
     def _end_subagent(self, event: events.SubagentFinished | events.SubagentError) -> None:
         self._lanes.close(event.id, event, complete=isinstance(event, events.SubagentFinished))
         self._lanes.settled.discard(event.id)
         self._subagents.end(event)
+
+    def _enlist(self, machine: _Machine) -> _Machine:
+        self._to_reset.append(machine)
+        return machine
+
+    def _reasoning(self) -> list[Tracker]:
+        """The trackers of reasoning messages and of spans."""
+        if len(self.trackers) == 2:
+            shared = self._context, self._lanes, self._context.run.reasoning_owners
+            self.trackers.append(Tracker(families.REASONING, *shared, self._messages))
+            self.trackers.append(Tracker(families.SPAN, *shared, Subject()))
+        return self.trackers[2:]
+
+    def _wire_chunks(self, tracker: Tracker) -> Handlers:
+        assert tracker.family.chunk
+        return {tracker.family.chunk: Chunks(tracker, self._context, self._lanes).handle}
+
+    def _wire_steps(self) -> Handlers:
+        self._steps = self._enlist(Steps(self._context, self._lanes))
+        return self._steps.handlers()
+
+    def _wire_passthrough(self) -> Handlers:
+        self._passthrough = self._enlist(Passthrough(self._context, self._lanes))
+        return self._passthrough.handlers()
+
+    def _wire_thinking(self) -> Handlers:
+        thoughts, spans = self._reasoning()
+        return self._enlist(Thinking(self._context, spans, thoughts)).handlers()
+
+    def _wire_encrypted(self) -> Handlers:
+        return {events.ReasoningEncryptedValue: EncryptedValues(self._context, self._lanes).handle}
+
+    def _wire_subagents(self) -> Handlers:
+        return {
+            events.SubagentStarted: self._subagents.start,
+            events.SubagentFinished: self._end_subagent,
+            events.SubagentError: self._end_subagent,
+        }
+
+
+# By the beginning of an event's type. The first that fits holds.
+_MAKERS: dict[str | tuple[str, ...], Callable[[RunMachines], Handlers]] = {
+    "TEXT_MESSAGE_CHUNK": lambda m: m._wire_chunks(m._texts),
+    "TEXT_MESSAGE": lambda m: m._texts.handlers(),
+    "TOOL_CALL_CHUNK": lambda m: m._wire_chunks(m.calls.tracker),
+    "TOOL_CALL": lambda m: m.calls.tracker.handlers() | {events.ToolCallResult: m.calls.result},
+    "REASONING_MESSAGE_CHUNK": lambda m: m._wire_chunks(m._reasoning()[0]),
+    "REASONING_MESSAGE": lambda m: m._reasoning()[0].handlers(),
+    "REASONING_ENCRYPTED_VALUE": RunMachines._wire_encrypted,
+    "REASONING": lambda m: m._reasoning()[1].handlers(),
+    "THINKING": RunMachines._wire_thinking,
+    "MESSAGES_SNAPSHOT": lambda m: {events.MessagesSnapshot: m.history.snapshot},
+    "STATE": lambda m: m.state.handlers(),
+    "ACTIVITY": lambda m: m.activities.handlers(),
+    "STEP": RunMachines._wire_steps,
+    "SUBAGENT": RunMachines._wire_subagents,
+    ("RAW", "CUSTOM"): RunMachines._wire_passthrough,
+}
+_WIRING = {
+    kind: make
+    for start, make in reversed(_MAKERS.items())
+    for name, kind in events.EVENTS.items()
+    if name.startswith(start) and kind not in events.ADDED_EVENTS
+}

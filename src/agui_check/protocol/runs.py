@@ -48,12 +48,25 @@ class Runs:
         self._nested = False
         self._failed_late = False
         self._strays_reported: set[Rule] = set()
-        self._inside = self.machines.handlers()
-        self._outside: Handlers = dict.fromkeys(self._inside, self._step)
-        boundaries: Handlers = dict.fromkeys(_BOUNDARIES, self._step)
-        self.handlers = self._outside | boundaries
-        self._unobserved = self._inside | boundaries
         self._observers: dict[Observer, set[type[Event]]] = {}
+        step = self._step
+        self._unobserved: Handlers = {
+            events.RunStarted: step,
+            events.RunFinished: step,
+            events.RunError: step,
+        }
+        self._inside = self._unobserved.copy()
+        # Those in force, which are `_inside` or `_outside`. It lacks the kinds not met so far.
+        self.handlers = self._outside = self._unobserved.copy()
+
+    def handler_for(self, kind: type[Event]) -> Callable[[Any], Any]:
+        if kind not in self.handlers:
+            if self.phase != "open":
+                return self._step
+            handlers = self.machines.handlers_for(kind)
+            self._unobserved |= handlers
+            self._inside |= self._with_observers(handlers) if self._observers else handlers
+        return self.handlers[kind]
 
     def take_request(self) -> None:
         """Start from what the request holds, once the thread's memory is in place."""
@@ -75,11 +88,16 @@ class Runs:
         self._rewire()
 
     def _rewire(self) -> None:
-        wired = dict(self._unobserved)
+        self._inside = self._with_observers(self._unobserved)
+        self._outside = {kind: self._inside[kind] for kind in _BOUNDARIES}
+        self.handlers = self._inside if self.phase == "open" else self._outside
+
+    def _with_observers(self, handlers: Handlers) -> Handlers:
+        wired = handlers.copy()
         for observer, kinds in self._observers.items():
-            wired |= {kind: _observed(wired[kind], observer) for kind in kinds}
-        self._inside = {kind: wired.pop(kind) for kind in self._outside}
-        self.handlers |= wired | (self._inside if self.phase == "open" else self._outside)
+            for kind in kinds.intersection(handlers):
+                wired[kind] = _observed(wired[kind], observer)
+        return wired
 
     def end_stream(self) -> None:
         if self.phase == "open":
@@ -107,17 +125,18 @@ class Runs:
 
     def _open(self) -> None:
         self._context.cursor.forget_excerpts()
+        if self.phase != "before":
+            self.machines.reset()
         self._boundary = self._context.cursor.mark()
         self.phase = "open"
         self._announced = self._nested = self._failed_late = False
         self._strays_reported.clear()
-        self.handlers.update(self._inside)
-        self.machines.begin()
+        self.handlers = self._inside
 
     def _close(self, phase: Phase) -> None:
         self.phase = phase
         self._boundary = self._context.cursor.mark()
-        self.handlers.update(self._outside)
+        self.handlers = self._outside
         self._context.findings.end_run()
 
     def _start(self, event: events.RunStarted) -> None:
@@ -130,15 +149,14 @@ class Runs:
             return
         self._announced = True
         self.identity.declare_version(event)
-        history, state = self.machines.history, self.machines.state
         if self.identity.start(event):
-            history.forget()
-            state.forget()
+            self.machines.forget_thread()
         if not self.request:
             self._context.request.forget_echo()
         elif event.run_id != self.request.run_id or self._context.request.if_last_run is not None:
             self._offer_tools(self.request, event)
         if echo := event.input:
+            history, state = self.machines.history, self.machines.state
             history.take_owners(echo.messages)
             if not self.request:
                 history.take_request(echo, self._boundary)
@@ -157,7 +175,8 @@ class Runs:
     def _finish(self, event: events.RunFinished) -> None:
         self.identity.finish(event)
         self.machines.finish(event)
-        check_usage(self._context, event.usage or [])
+        if event.usage:
+            check_usage(self._context, event.usage)
         outcome = event.outcome
         self.interrupts = outcome.interrupts if isinstance(outcome, events.Interrupted) else []
 
@@ -191,7 +210,7 @@ class Runs:
 
     def _handle_unannounced(self, event: Event) -> Item | None:
         self._report_unannounced(event)
-        item: Item | None = self.handlers[events.EVENTS[type_of(type(event))]](event)
+        item: Item | None = self.handler_for(events.EVENTS[type_of(type(event))])(event)
         return item
 
     def _report_unannounced(self, event: Event) -> None:
@@ -225,7 +244,7 @@ class Runs:
 # No transition is refused: the action reports an illegal one, and the stream goes on in the phase
 # that its producer most likely meant.
 #
-# "open" has no entry for `Event`. Opening a run puts the machines' own handlers in `Runs.handlers`,
+# "open" has no entry for `Event`. Opening a run puts the machines' own handlers in force,
 # and closing it takes them out, so that the events inside a run never come here.
 _TRANSITIONS: dict[Phase, dict[type[Event], tuple[Phase, Callable[[Runs, Any], Item | None]]]] = {
     "before": {

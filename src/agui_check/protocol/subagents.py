@@ -19,7 +19,7 @@ class Subagents:
         self._ended: dict[str, Place] = {}
         self._unannounced: dict[str, Place] = {}
         self._surplus: set[str] = set()  # started twice, so a second end is no new fault
-        self._awaited: dict[str, Place] = {}  # interrupts that suspended subagents wait on
+        self.awaited: dict[str, Place] = {}  # interrupts that suspended subagents wait on
 
     def note(self, tag: Tag) -> None:
         """Take in that the current event is attributed to `tag`."""
@@ -79,10 +79,10 @@ class Subagents:
         self.noted.discard(run_id)
         outcome = getattr(event, "outcome", None)
         if isinstance(outcome, events.Suspended):
-            self._awaited |= dict.fromkeys(outcome.interrupt_ids or (), here)
+            self.awaited |= dict.fromkeys(outcome.interrupt_ids or (), here)
 
     def check_awaited(self, interrupt_ids: set[str]) -> None:
-        for interrupt_id, place in self._awaited.items():
+        for interrupt_id, place in self.awaited.items():
             if interrupt_id not in interrupt_ids:
                 self._context.report(
                     lifecycle.INTERRUPT_UNKNOWN_REFERENCE,
@@ -102,6 +102,8 @@ class Subagents:
             )
 
     def begin_run(self) -> None:
-        for table in self._active, self._ended, self._unannounced, self._surplus, self._awaited:
+        if not (self._active or self._ended or self._unannounced):
+            return
+        for table in self._active, self._ended, self._unannounced, self._surplus, self.awaited:
             table.clear()
-        self.noted.intersection_update({UNSET})
+        self.noted = {UNSET}

@@ -128,15 +128,14 @@ class ToolCalls(Subject):
 
     def settle(self, *, stopped: bool = False, cancelled: bool = False) -> None:
         """Report what had to wait for the run's end. A run that is `stopped` never got there."""
+        if not (self._unparsed or self._opening_results):
+            return
         for call_id in list(self._unparsed):
             self._report_arguments(call_id, may_be_cut=cancelled)
         for call_id, place in self._opening_results:
             goes_on = bool(stopped or self._texts.latest or self.tracker.latest)
             self._report_unknown(call_id, place, is_resume=goes_on)
         self._opening_results.clear()
-
-    def begin_run(self) -> None:
-        self.answered.clear()
 
     def _check_answer(self, call_id: str, call: HeldCall) -> None:
         report = self._context.report

@@ -1,6 +1,6 @@
 """Which rules a check could not evaluate, and which features it saw."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 
 from agui_check.config.options import FEATURES, INFERABLE_FEATURES, Options
@@ -23,19 +23,23 @@ _REASONS: dict[Need, str] = {
     "adapter": "needs `agui-check client`",
     "model": "needs `agui-check probe` with the scripted model",
 }
+_NONE_EXERCISED = {
+    feature: "not-exercised" if feature in INFERABLE_FEATURES else "not-inferable"
+    for feature in FEATURES
+}
 
 
 def skipped_rules(
     evidence: Iterable[str | None], options: Options, *, unknown_state: bool = False
 ) -> list[Skipped]:
-    off = frozenset(rule_id for rule_id, level in options.rules.items() if level == "off")
-    return [*_skipped(frozenset(evidence), off, unknown_state)]
+    return [*_skipped(frozenset(evidence), tuple(options.rules.items()), unknown_state)]
 
 
 @lru_cache(maxsize=64)
 def _skipped(
-    evidence: frozenset[str | None], off: frozenset[str], unknown_state: bool
+    evidence: frozenset[str | None], levels: tuple[tuple[str, str], ...], unknown_state: bool
 ) -> list[Skipped]:
+    off = {rule_id for rule_id, level in levels if level == "off"}
     skipped = []
     for rule in RULES.values():
         if rule.id in off:
@@ -55,8 +59,8 @@ def without_framing(skipped: list[Skipped]) -> list[Skipped]:
     return [Skipped(s.rule, reason) if s.reason == _REASONS["sse"] else s for s in skipped]
 
 
-def feature_matrix(exercised: Container[str]) -> dict[str, str]:
-    matrix = dict.fromkeys(FEATURES, "not-inferable")
-    for feature in INFERABLE_FEATURES:
-        matrix[feature] = "exercised" if feature in exercised else "not-exercised"
+def feature_matrix(exercised: Iterable[str]) -> dict[str, str]:
+    matrix = _NONE_EXERCISED.copy()
+    for feature in exercised:
+        matrix[feature] = "exercised"
     return matrix

@@ -88,7 +88,8 @@ class Cursor:
 
 
 def on_one_line(frame: bytes) -> str:
-    return " ".join(part.strip() for part in frame.decode(errors="replace").strip().split("\n"))
+    text = frame.decode("utf-8", "replace").strip()
+    return " ".join(map(str.strip, text.split("\n"))) if "\n" in text else text
 
 
 def excerpt_of(frame: bytes) -> str:

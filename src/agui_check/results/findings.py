@@ -1,8 +1,11 @@
 """Collecting findings: severity by edition, exact counts, and detail only for those kept."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from msgspec import Struct
 
 from agui_check.base.secrets import Secrets
 from agui_check.base.untrusted import clip, escaped, printable
@@ -21,14 +24,13 @@ NOWHERE: Place = place_at(END_OF_STREAM, 0)
 _INDEX = re.compile(r"(?<=/)\d+(?![^/])")
 # These report whichever event happens to come first, so its type says nothing about the fault.
 _OF_ANY_EVENT = frozenset(f"AGUI{n:03}" for n in (1, 4, 20, 23, 609, 906, 907))
+_UNTRUSTED = "message", "event_type", "pointer", "excerpt", "related_excerpt"
+_LONGEST_KIND = 200
 
 
-class _Tally:
-    __slots__ = ("count", "is_narrow")
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.is_narrow = False  # of a baseline's entry that accepts this one fault alone
+class _Tally(Struct, gc=False):
+    count: int = 0
+    is_narrow: bool = False  # of a baseline's entry that accepts this one fault alone
 
 
 def is_last_word(tally: _Tally | None) -> bool:
@@ -42,17 +44,18 @@ class Findings:
         self.newer = False  # the run declares a version beyond the latest edition
         self.kept: list[Finding] = []
         self.advice: dict[tuple[str, str | None], Advice] = {}  # by rule and cause
-        self.show = (secrets or Secrets()).show
+        self._secrets = secrets or Secrets()
+        self.show = self._secrets.show
         self.name_subject: Callable[[], str] = str  # of the current event
         self.has_baseline = bool(options.baseline or options.broad_baseline or options.accept_all)
         self._options = options
         self._cursor = cursor
         self._tallies: defaultdict[tuple[str, Severity], _Tally] = defaultdict(_Tally)
         self._accepted: defaultdict[tuple[str, Severity], _Tally] = defaultdict(_Tally)
-        self._kept_by_rule: Counter[str] = Counter()
+        self._kept_by_rule: dict[str, int] = {}
         self._only_counted: dict[DraftFinding, _Tally] = {}
         self._reported_once: set[Rule] = set()
-        self._excuses: Counter[tuple[Rule, ...]] = Counter()
+        self._excuses: dict[tuple[Rule, ...], int] = {}
         self._abort_reported = False
 
     def begin_run(self, edition: Edition, *, newer: bool) -> None:
@@ -66,7 +69,7 @@ class Findings:
 
     def excuse(self, rules: tuple[Rule, ...]) -> None:
         """Let one finding of these rules pass: it would only echo a fault that is reported."""
-        self._excuses[rules] += 1
+        self._excuses[rules] = self._excuses.get(rules, 0) + 1
 
     def add(
         self,
@@ -90,25 +93,26 @@ class Findings:
         one kind; by default it is the current event's subject. Baselines store both, so they are
         never reworded. The result is the tally of a finding that was counted but not kept.
         """
-        default = rule.level(self.edition)
-        level = self._options.rules.get(rule.id, severity or default)
+        options, default = self._options, rule.level_in[self.edition]
+        level = options.rules.get(rule.id, severity or default)
         if default == "off" or level == "off":
             return _Tally()
         if self.advice and (
             advice := self.advice.get((rule.id, cause)) or self.advice.get((rule.id, None))
         ):
-            if advice.silences and level != "error" and rule.id not in self._options.rules:
+            if advice.silences and level != "error" and rule.id not in options.rules:
                 return _Tally()
             help = advice.fix
         if self._excuses and self._use_excuse(rule):
             return None
         client = client or rule.client
-        options = self._options
-        keep = not 0 < options.max_findings <= self._kept_by_rule[rule.id]
+        kept = self._kept_by_rule.get(rule.id, 0)
+        keep = not 0 < options.max_findings <= kept
         kind, tally = "", None
         if keep or self.has_baseline:
             event_type = event_type or (None if at else self._cursor.event_type())
-            kind = self._kind(rule, event_type, pointer, cause)
+            pointer = pointer and clip(pointer, 1000)
+            kind = _kind(rule.id, event_type, pointer, cause[: _LONGEST_KIND + 1])
         if self.has_baseline:
             if about is None and not (at or self._cursor.ended or rule.id in HABITS):
                 about = self.name_subject()
@@ -120,26 +124,31 @@ class Findings:
             self._abort_reported |= rule is CLIENT_ABORTS
         tally.count += 1
         if keep:
-            self._kept_by_rule[rule.id] += 1
+            self._kept_by_rule[rule.id] = kept + 1
             place = at or self._cursor.mark()
             index, line = index_and_line(place)
-            excerpt = excerpt or self._cursor.excerpt(place)
             finding = Finding(
                 rule=rule.id,
                 severity=level,
-                message=self.show(message),
+                message=message,
                 event_index=index,
-                event_type=event_type and self.show(event_type),
-                pointer=pointer and self.show(clip(pointer, 1000)),
+                event_type=event_type,
+                pointer=pointer,
                 line=line,
                 client=client.text,
-                help=self.show(help) if help else rule.fix,
+                help=help or rule.fix,
                 spec_url=rule.spec_url,
                 category=rule.category,
                 kind=generalise(kind),
-                excerpt=excerpt and self.show(excerpt),
+                excerpt=excerpt or self._cursor.excerpt(place),
             )
-            self.kept.append(self._relate(finding, related))
+            if related:
+                self._relate(finding, *related)
+            # One look at all its texts spares most findings a look at each.
+            texts = f"{message} {event_type} {pointer} {help} {finding.excerpt}"
+            if not self._secrets.is_plain(f"{texts} {finding.related_excerpt}"):
+                self._make_safe(finding, (*_UNTRUSTED, "help") if help else _UNTRUSTED)
+            self.kept.append(finding)
         aborts = (client.effect == "aborts" or client.reads_nothing) and rule.layer != "probe"
         if aborts and "error" not in (default, severity) and not self._abort_reported:
             how = "read nothing of this response" if client.reads_nothing else "abort the run on it"
@@ -185,10 +194,10 @@ class Findings:
                 self._only_counted[draft] = tally
 
     def counts(self) -> dict[str, Summary]:
-        parts = defaultdict(list)
+        counts: dict[str, Summary] = {}
         for (rule_id, severity), tally in sorted(self._tallies.items()):
-            parts[rule_id].append(Summary.of(severity, tally.count))
-        return {rule_id: Summary.combined(found) for rule_id, found in parts.items()}
+            counts.setdefault(rule_id, Summary()).add(severity, tally.count)
+        return counts
 
     def accepted(self) -> dict[str, int]:
         kinds: dict[str, int] = {}
@@ -197,8 +206,10 @@ class Findings:
         return kinds
 
     def accepted_summary(self) -> Summary:
-        tallies = self._accepted.items()
-        return Summary.combined([Summary.of(level, tally.count) for (_, level), tally in tallies])
+        summary = Summary()
+        for (_, level), tally in self._accepted.items():
+            summary.add(level, tally.count)
+        return summary
 
     def _accept(self, rule: Rule, kind: str, about: str, level: Severity) -> _Tally | None:
         """The tally of the baseline's entry for this finding, if it has one."""
@@ -221,20 +232,26 @@ class Findings:
     def _use_excuse(self, rule: Rule) -> bool:
         excuse = next((rules for rules in self._excuses if rule in rules), None)
         if excuse:
-            self._excuses -= Counter([excuse])
+            self._excuses[excuse] -= 1
+            if not self._excuses[excuse]:
+                del self._excuses[excuse]
         return bool(excuse)
 
-    def _kind(self, rule: Rule, event_type: str | None, pointer: str | None, cause: str) -> str:
-        subject = None if rule.id in _OF_ANY_EVENT else event_type
-        parts = rule.id, subject, _INDEX.sub("*", pointer or ""), cause
-        # Baselines store it, so it must not depend on the credentials of one check.
-        return printable(clip(" ".join(filter(None, parts)), 200))
-
-    def _relate(self, finding: Finding, related: Related | None) -> Finding:
-        place, label = related or (None, "")
-        if place and index_and_line(place)[0] != finding.event_index:
-            excerpt = self._cursor.excerpt(place)
-            finding.related_event_index, finding.related_line = index_and_line(place)
-            finding.related_excerpt = excerpt and self.show(excerpt)
+    def _relate(self, finding: Finding, place: Place | None, label: str) -> None:
+        if place and (found := index_and_line(place))[0] != finding.event_index:
+            finding.related_event_index, finding.related_line = found
+            finding.related_excerpt = self._cursor.excerpt(place)
             finding.related_label = label
-        return finding
+
+    def _make_safe(self, finding: Finding, fields: Iterable[str]) -> None:
+        for field in fields:
+            if text := getattr(finding, field):
+                setattr(finding, field, self.show(text))
+
+
+@lru_cache(maxsize=256)
+def _kind(rule_id: str, event_type: str | None, pointer: str | None, cause: str) -> str:
+    subject = None if rule_id in _OF_ANY_EVENT else event_type
+    parts = rule_id, subject, _INDEX.sub("*", pointer or ""), cause
+    # Baselines store it, so it must not depend on the credentials of one check.
+    return printable(clip(" ".join(filter(None, parts)), _LONGEST_KIND))

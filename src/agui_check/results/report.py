@@ -59,11 +59,26 @@ class Summary(Struct):
 
     @classmethod
     def of(cls, severity: Severity, count: int) -> "Summary":
-        return cls(**{"info" if severity == "info" else severity + "s": count})
+        summary = cls()
+        summary.add(severity, count)
+        return summary
 
     @classmethod
     def combined(cls, parts: "Iterable[Summary]") -> "Summary":
-        return cls(*map(sum, zip(*((p.errors, p.warnings, p.info) for p in parts), strict=True)))
+        whole = cls()
+        for part in parts:
+            whole.errors += part.errors
+            whole.warnings += part.warnings
+            whole.info += part.info
+        return whole
+
+    def add(self, severity: Severity, count: int) -> None:
+        if severity == "error":
+            self.errors += count
+        elif severity == "warning":
+            self.warnings += count
+        else:
+            self.info += count
 
     @property
     def total(self) -> int:

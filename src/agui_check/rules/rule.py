@@ -1,5 +1,6 @@
 """The shape of a rule declaration."""
 
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -70,7 +71,7 @@ class Advice(Struct, frozen=True):
     silences: bool = False  # the finding too, unless it is an error or the user set its level
 
 
-class Rule(Struct, eq=False):
+class Rule(Struct, eq=False, dict=True):
     id: str
     title: str
     levels: tuple[Level, ...]  # in the order of EDITIONS; the last holds from its edition on
@@ -84,12 +85,17 @@ class Rule(Struct, eq=False):
     needs: Need | None = None
 
     def level(self, edition: Edition) -> Level:
-        return self.levels[min(EDITIONS.index(edition), len(self.levels) - 1)]
+        return self.level_in[edition]
 
-    @property
+    @cached_property
+    def level_in(self) -> dict[Edition, Level]:
+        last = len(self.levels) - 1
+        return {edition: self.levels[min(n, last)] for n, edition in enumerate(EDITIONS)}
+
+    @cached_property
     def spec_url(self) -> str:
         return self.spec if self.spec.startswith("https:") else SPEC + self.spec
 
-    @property
+    @cached_property
     def category(self) -> str:
         return _CATEGORIES.get(self.id[4:6]) or _CATEGORIES.get(self.id[4], self.layer)

@@ -3,15 +3,16 @@
 A broken serializer spoils every event in the same way, and explaining each would be slow. Once a
 fault has recurred, its event gets a subclass that decodes exactly the payloads with that fault,
 and that class takes the original's place in the decoder.
+
+A short stream ends before it has learned anything, so the streams of a process pool their lessons.
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Union
 
 import msgspec
-from msgspec import UNSET, Meta, field
+from msgspec import UNSET, Meta, Struct, field
 
 from agui_check.rules.draft import DraftFinding
 from agui_check.rules.editions import OLDEST
@@ -26,6 +27,7 @@ UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
 _SIGHTINGS_TO_LEARN = 8
 _MISSES_TO_SWAP = 16
 _MOST_VARIANTS = 64
+_MOST_POOLED = 4  # for each type of event
 _MOST_SIGHTINGS = 1024
 _PLAIN_KEY = re.compile(r"[\w.$@:-]{1,60}", re.ASCII)
 _NEVER = Annotated[int, Meta(ge=1, le=0)]
@@ -46,35 +48,48 @@ _STANDARD_KINDS = {name: WATCHED.get(kind, kind) for name, kind in EVENTS.items(
 _standard = _decoder(*_STANDARD_KINDS.values())
 
 
+class _Variant(Struct, frozen=True):
+    kind: type[Event]
+    decode: Decode
+    drafts: list[DraftFinding]
+
+
+_Fault = tuple[type[Event], tuple[Quirk, ...]]
+# Only of lone faults: several are reported in the order of their keys, which a variant ignores.
+_pooled_sightings: dict[_Fault, int] = {}
+_pooled: dict[str, tuple[_Variant, ...]] = {}  # by type, the newest first
+
+
 class EventDecoder:
-    def __init__(
-        self, on_variant: Callable[[type[Event], type[Event], list[DraftFinding]], None]
-    ) -> None:
+    def __init__(self) -> None:
         self.decode = _standard
-        self._on_variant = on_variant
         self._current = _STANDARD_KINDS
         self._variants: dict[str, dict[type[Event], Decode]] = {}
-        self._learned = 0
-        self._sightings: Counter[tuple[type[Event], tuple[Quirk, ...]]] = Counter()
-        self._misses: Counter[type[Event]] = Counter()
+        self._drafts: dict[type[Event], list[DraftFinding]] = {}
+        self._sightings: dict[_Fault, int] = {}
+        self._misses: dict[type[Event], int] = {}
 
-    def decode_known(self, frame: bytes) -> Event | None:
-        """Try the classes that `decode` does not use at the moment."""
-        if not self._variants:
+    def drafts_of(self, kind: type[Event]) -> list[DraftFinding]:
+        """What is wrong with each event that decodes as this subclass."""
+        return self._drafts.get(kind, [])
+
+    def decode_known(self, frame: bytes, *, borrow: bool) -> Event | None:
+        """Try the classes that `decode` does not use at the moment, and those of other streams."""
+        if not (self._variants or _pooled):
             return None
         try:
-            name = peek(frame).type
+            name = str(peek(frame).type)
         except UNDECODABLE:
             return None
-        for kind, decode in self._variants.get(str(name), {}).items():
-            if kind is not self._current[name]:
-                try:
-                    event = decode(frame)
-                except UNDECODABLE:
-                    continue
-                self._misses[kind] += 1
+        for kind, decode in self._variants.get(name, {}).items():
+            if kind is not self._current[name] and (event := _attempt(decode, frame)):
+                self._misses[kind] = self._misses.get(kind, 0) + 1
                 if self._misses[kind] % _MISSES_TO_SWAP == 0:
                     self._prefer(kind)
+                return event
+        for variant in _pooled.get(name, ()) if borrow and self._has_room else ():
+            if event := _attempt(variant.decode, frame):
+                self._adopt(name, variant)
                 return event
         return None
 
@@ -84,26 +99,50 @@ class EventDecoder:
             reading.event is None
             or not 0 < len(quirks) == len(reading.drafts)
             or not all(_PLAIN_KEY.fullmatch(quirk.key) for quirk in quirks)
-            or self._learned == _MOST_VARIANTS
+            or not self._has_room
         ):
             return
-        if len(self._sightings) > _MOST_SIGHTINGS:
-            self._sightings.clear()
         base = type(reading.event)
         if base in WATCHED and any(quirk.key in _added_keys(base) for quirk in quirks):
             return  # what is wrong with it depends on the run's edition
-        self._sightings[base, quirks] += 1
-        if self._sightings[base, quirks] == _SIGHTINGS_TO_LEARN:
-            self._learned += 1
-            variant = _variant(base, quirks)
-            known = self._variants.setdefault(type_of(base), {WATCHED.get(base, base): _standard})
-            known[variant] = _decoder(variant)
-            self._on_variant(variant, base, reading.drafts)
-            self._prefer(variant)
+        is_due = _recurs(self._sightings, (base, quirks))
+        is_for_all = len(quirks) == 1 and _recurs(_pooled_sightings, (base, quirks))
+        if is_due or is_for_all:
+            name, kind = type_of(base), _variant(base, quirks)
+            variant = _Variant(kind, _decoder(kind), reading.drafts)
+            if is_for_all:
+                _pooled[name] = variant, *_pooled.get(name, ())[: _MOST_POOLED - 1]
+            if is_due:
+                self._adopt(name, variant)
+                self._prefer(kind)
+
+    @property
+    def _has_room(self) -> bool:
+        return len(self._drafts) < _MOST_VARIANTS
+
+    def _adopt(self, name: str, variant: _Variant) -> None:
+        known = self._variants.setdefault(name, {_STANDARD_KINDS[name]: _standard})
+        known[variant.kind] = variant.decode
+        self._drafts[variant.kind] = variant.drafts
 
     def _prefer(self, kind: type[Event]) -> None:
         self._current = self._current | {type_of(kind): kind}
         self.decode = _decoder(*self._current.values())
+
+
+def _attempt(decode: Decode, frame: bytes) -> Event | None:
+    try:
+        return decode(frame)
+    except UNDECODABLE:
+        return None
+
+
+def _recurs(sightings: dict[_Fault, int], fault: _Fault) -> bool:
+    """Count it, and say whether it has just become worth learning."""
+    if len(sightings) > _MOST_SIGHTINGS:
+        sightings.clear()
+    count = sightings[fault] = sightings.get(fault, 0) + 1
+    return count == _SIGHTINGS_TO_LEARN
 
 
 def _added_keys(kind: type[Event]) -> set[str]:

@@ -46,23 +46,28 @@ class SniffingParser:
         self._sample = b""
         self._unframed = False
 
-    def feed(self, chunk: bytes) -> Iterator[Batch | DraftFinding]:
+    def feed(self, chunk: bytes) -> Parsed:
+        if not self._sample and chunk.startswith(b"data: "):  # as nearly every body does
+            self._use("sse", SseParser(self._first_line))
         if len(self._sample) < _SAMPLE_BYTES:
             self._sample += chunk[: _SAMPLE_BYTES - len(self._sample)]
         if self._parser is None:
             self._head += chunk
             if not self._choose(final=False):
-                return
+                return ()
             chunk = self._take_head()
         assert self._parser
-        yield from self._vet(self._parser.feed(chunk))
+        parsed = self._parser.feed(chunk)
+        return self._vet(parsed) if self._unframed else parsed
 
     def finish(self) -> Iterator[Batch | DraftFinding]:
         if self._parser is None:
             self._choose(final=True)
         assert self._parser
-        yield from self._vet(self._parser.feed(self._take_head()) if self._head else ())
-        yield from self._vet(self._parser.finish())
+        if self._head:
+            yield from self._vet(self._parser.feed(self._take_head()))
+        parsed = self._parser.finish()
+        yield from self._vet(parsed) if self._unframed else parsed
 
     def _vet(self, parsed: Parsed) -> Iterator[Batch | DraftFinding]:
         for part in parsed:

@@ -19,7 +19,7 @@ UNTERMINATED = "unterminated"
 _BLANK = b"\n"
 _TALLEST = 6  # lines of one event
 _SHORT_STRETCH, _MOST_MISSES = 16, 8  # after so many short ones, a block is read line by line
-_SPACE = ord(" ")
+_SPACE, _CR = b" \r"
 _IGNORED_FIELDS = (b":", b"event:", b"id:", b"retry:")
 _UNPREFIXED_JSON = re.compile(rb"(?i)\W*?(?:data\W*?)?(?=\{)")
 _SKIPS_LINE = silent("it skips the line, so the event is lost")
@@ -46,7 +46,7 @@ class SseParser:
         if self._after_cr:
             chunk = chunk.removeprefix(b"\n")
         self._after_cr = chunk.endswith(b"\r")
-        if b"\r" in chunk:
+        if _CR in chunk:
             if not self._seen_cr:
                 self._seen_cr = True
                 first = chunk.index(b"\r")
@@ -62,6 +62,8 @@ class SseParser:
 
     def finish(self) -> Iterator[Batch | DraftFinding]:
         rest = self._buffer.rest()
+        if not (rest or self._data):
+            return
         yield from self._parse(rest if rest.endswith(b"\n") or not rest else rest + b"\n")
         last = b"".join(self._data)
         if self._data and not is_json(last):
@@ -93,6 +95,10 @@ class SseParser:
 
     def _parse(self, block: bytes) -> list[Batch | DraftFinding]:
         lines = BytesIO(block).readlines()
+        if not self._data and (frames := _plain_events(lines)):
+            numbers = range(self._line, self._line + len(lines), 2)
+            self._line = numbers.stop
+            return [Batch(frames, numbers, block)]
         start = misses = 0
         # Stretches of one layout go at once; what lies between them goes line by line.
         while start < len(lines):
@@ -213,6 +219,15 @@ def _end_of_paragraph(lines: list[bytes], start: int) -> int:
         return lines.index(_BLANK, start) + 1
     except ValueError:
         return len(lines)
+
+
+def _plain_events(lines: list[bytes]) -> list[bytes]:
+    """The frames, if the lines are nothing but `data: ` and a blank one in turn."""
+    if 2 * lines[1::2].count(_BLANK) != len(lines):
+        return []
+    column = lines[::2]
+    frames = [*map(bytes.removeprefix, column, repeat(b"data: "))]
+    return [] if any(map(eq, frames, column)) else frames
 
 
 def _regular_events(
