@@ -14,6 +14,7 @@ from agui_check.client_suite.abilities import Ability
 from agui_check.client_suite.visit import (
     ECHO,
     Visit,
+    calls_in,
     calls_of,
     messages_of,
     objects_in,
@@ -35,6 +36,7 @@ class Check:
     reads_outcome: bool = False  # and not the next request
     rule: Rule | None = None  # if not the scenario's
     severity: Severity | None = None
+    is_habit: bool = False  # the other checks see past it
 
     def under(self, rule: Rule) -> "Check":
         return replace(self, rule=rule)
@@ -132,14 +134,14 @@ def _carried(key: str) -> Callable[[Json], Json]:
     return view
 
 
-def _has_the_metadata(expected: Json, actual: Json) -> bool:
-    """A client may add keys of its own."""
+def _our_metadata(request: Json) -> Json:
+    """A client may add keys of its own, to its own messages too."""
     ours = {
         name: {key: value for key, value in metadata.items() if key.startswith("acme.")}
-        for name, metadata in actual.items()
+        for name, metadata in _carried("metadata")(request).items()
         if isinstance(metadata, dict)
     }
-    return _is_same(expected, {name: keys for name, keys in ours.items() if keys})
+    return {name: keys for name, keys in ours.items() if keys}
 
 
 def _has_the_state(expected: Any, actual: Any) -> bool:
@@ -148,6 +150,9 @@ def _has_the_state(expected: Any, actual: Any) -> bool:
 
 TEXT = _comparing("text", lambda request: texts_of(request, "assistant"), _reads_the_same)
 MESSAGES = _comparing("messages", lambda request: texts_of(request, "assistant"))
+MESSAGES_IN_ANY_ORDER = _comparing(
+    "sorted messages", lambda request: sorted(texts_of(request, "assistant"))
+)
 CONVERSATION = _comparing(
     "conversation",
     lambda request: [[m.get("role"), words_of(m)] for m in messages_of(request) if words_of(m)],
@@ -168,12 +173,12 @@ PARENTS = _comparing(
     lambda request: [
         [words_of(m), [call.get("id") for call in calls]]
         for m in messages_of(request)
-        if (calls := objects_in(m, "toolCalls"))
+        if (calls := calls_in(m))
     ],
 )
 RESULTS = _comparing("results", _results)
 MEDIA = _comparing("media", _media, lambda expected, actual: actual in ([], expected))
-METADATA = _comparing("metadata", _carried("metadata"), _has_the_metadata, abilities.METADATA)
+METADATA = _comparing("metadata", _our_metadata, needs=abilities.METADATA)
 ENCRYPTED = _comparing("encrypted values", _carried("encryptedValue"))
 OWNERS = _comparing("owners", _carried("subagentRunId"), needs=abilities.ATTRIBUTION)
 STATE = _comparing("state", lambda request: request.get("state"), _has_the_state, abilities.STATE)
@@ -195,6 +200,12 @@ def ends(*allowed: str) -> Check:
         return f"expected the outcome {allowed[0]}, but the client reports {visit.first_outcome}"
 
     return Check(f"outcome {' or '.join(allowed)}", find, abilities.OUTCOME, reads_outcome=True)
+
+
+def _find_misspelt_calls(visit: Visit) -> str | None:
+    if any("tool_calls" in message for message in messages_of(visit.next_request or {})):
+        return "expected `toolCalls`, but the next request has `tool_calls`, which a backend strips"
+    return None
 
 
 def _find_wrong_answer(visit: Visit) -> str | None:
@@ -229,6 +240,7 @@ def _find_wrong_resume(visit: Visit) -> str | None:
     return None
 
 
+SPELLING = Check("spelling", _find_misspelt_calls, is_habit=True)
 ANSWERS = Check("answers", _find_wrong_answer, abilities.TOOL)
 PATIENCE = Check("patience", _find_early_answer, abilities.TOOL)
 RESUMES = Check("resume", _find_wrong_resume, abilities.RESUME)

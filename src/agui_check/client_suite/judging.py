@@ -13,6 +13,7 @@ from agui_check.client_suite.stage import MOST_REQUESTS
 from agui_check.client_suite.visit import Visit, texts_of
 from agui_check.protocol.response import PROTOBUF_TYPE, SSE_TYPE
 from agui_check.rules import client as rules
+from agui_check.rules.request import MALFORMED
 from agui_check.rules.rule import Rule, Severity
 
 _NO_OUTCOME = "the command printed no outcome line for one of its runs"
@@ -135,6 +136,11 @@ def _stuck(visit: Visit) -> str | None:
 
 def _trouble(plan: Plan, visit: Visit, *, expects_failure: bool) -> Fault | None:
     """A hang, a crash or an abort, after which the checks would only say the same."""
+    for number, each in enumerate(visit.received, 1):
+        if each.exchange.request is None:
+            body = quote(each.exchange.request_body.decode(errors="replace"))
+            message = f"expected a JSON object, but the body of request {number} is {body}"
+            return Fault(MALFORMED, message, "body")
     stuck = _stuck(visit)
     last_words = (
         f"; its output ends with {quote(visit.last_lines[-1], 200)}" if visit.last_lines else ""
@@ -159,7 +165,9 @@ def _mismatch(plan: Plan, visit: Visit, usable: list[Check]) -> Fault | None:
     for check in usable:
         has_evidence = visit.first_outcome if check.reads_outcome else visit.next_request
         if has_evidence and (message := check.find(visit)):
-            return Fault(check.rule or plan.rule, message, check.name, check.severity)
+            return Fault(
+                check.rule or plan.rule, message, check.name, check.severity, check.is_habit
+            )
     return None
 
 

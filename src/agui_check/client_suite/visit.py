@@ -52,8 +52,13 @@ def messages_of(request: Json, *roles: str) -> list[Json]:
     return [m for m in objects_in(request, "messages") if not roles or m.get("role") in roles]
 
 
+def calls_in(message: Json) -> list[Json]:
+    """However the member is spelled, which one check reports for all."""
+    return objects_in(message, "toolCalls") or objects_in(message, "tool_calls")
+
+
 def calls_of(request: Json) -> list[Json]:
-    return [call for message in messages_of(request) for call in objects_in(message, "toolCalls")]
+    return [call for message in messages_of(request) for call in calls_in(message)]
 
 
 def words_of(message: Json) -> str:

@@ -6,10 +6,12 @@ from agui_check.client_suite.checks import (
     ENCRYPTED,
     MEDIA,
     MESSAGES,
+    MESSAGES_IN_ANY_ORDER,
     METADATA,
     PARENTS,
     REASONING,
     RESULTS,
+    SPELLING,
     TEXT,
     ends,
 )
@@ -150,7 +152,7 @@ PLANS = (
         "A call that the backend answers itself",
         rules.WRONG_MESSAGES,
         run(*ask(), Point(answer()), *REPLY),
-        (CALLS, RESULTS, TEXT),
+        (CALLS, RESULTS, TEXT, SPELLING),
     ),
     Plan(
         "parallel-calls",
@@ -334,6 +336,13 @@ PLANS = (
         run(*say("A draft.", id="m0"), *REPLY, snapshot(said("m1", "We have green tea."))),
     ),
     Plan(
+        "snapshot-renames",
+        "A snapshot that has the streamed reply under another id",
+        rules.WRONG_SNAPSHOT,
+        run(*REPLY, snapshot(said("stored-1", "We have green tea."))),
+        builds_on=("snapshot-drops",),
+    ),
+    Plan(
         "snapshot-keeps",
         "A snapshot that lists two streamed messages in reverse, and not their reasoning",
         rules.WRONG_SNAPSHOT,
@@ -343,8 +352,8 @@ PLANS = (
             *LAST_WORDS,
             snapshot(said("m9", "Anything else?"), said("m1", "We have green tea.")),
         ),
-        (TEXT.as_warning(), REASONING.as_warning()),
-        builds_on=("snapshot-replaces",),
+        (MESSAGES_IN_ANY_ORDER, TEXT.as_warning(), REASONING.as_warning()),
+        builds_on=("snapshot-replaces", "several-messages"),
     ),
     Plan(
         "activity",
