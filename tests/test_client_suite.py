@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 import time
+import zlib
+from base64 import b64decode
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -170,7 +172,9 @@ def test_reports_recording_and_baseline(tmp_path):
     statuses = [scenario["status"] for scenario in json.loads(done.stdout)["scenarios"]]
     assert statuses == ["failed", "failed", "passed"]
     assert len(ElementTree.parse(tmp_path / "out.junit").findall(".//failure")) == 2
-    assert all("AGUI876" in (tmp_path / f"out.{form}").read_text() for form in ("sarif", "html"))
+    assert "AGUI876" in (tmp_path / "out.sarif").read_text()
+    packed = (tmp_path / "out.html").read_text().split('id="contents">')[1].partition("<")[0]
+    assert b"AGUI876" in zlib.decompress(b64decode(packed))
     assert {*agui_check.check(tmp_path / "out.har").counts} == {"AGUI851", "AGUI876"}
 
     updating = cli(tmp_path, *only, "--baseline", "known.json", "--update-baseline", *faulty)
