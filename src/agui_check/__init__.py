@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from agui_check.results.report import Failure, Finding, Report
     from agui_check.scripted_model.replies import Call, Reply
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Call",
     "CheckError",
