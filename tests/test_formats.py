@@ -117,7 +117,7 @@ def test_a_probe_gives_every_format(tmp_path):
     (suite,) = JUnitXml.fromfile(str(tmp_path / "r.xml"))
     assert (suite.failures, suite.skipped) == (1, 23)
     assert "::error title=AGUI801" in done.err
-    assert re.search(r"</span> 1 of \d+ scenarios failed", (tmp_path / "r.html").read_text("utf-8"))
+    assert re.search(r"<span>1 of \d+ scenarios failed", (tmp_path / "r.html").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(

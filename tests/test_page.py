@@ -1,16 +1,21 @@
 """The visual report, in a real browser, on a wide screen and a narrow one."""
 
+import re
+import sys
 from pathlib import Path
 
 import pytest
+from app import create_app
 from playwright.sync_api import expect
 from support.hostile import HOSTILE, hostile_stream
 from support.streams import in_run, sse
 
-from agui_check import Checker
+from agui_check import Checker, check_client, probe
+from agui_check.config.options import Options
 from agui_check.report import html
 from agui_check.results.report import Failure, Outcome
 from agui_check.rules.examples import event, finished, message, text, tool
+from agui_check.scripted_model.server import serve_model
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 BROKEN = (EXAMPLES / "recordings/broken.sse").read_bytes()
@@ -77,7 +82,7 @@ def card(page, title):
 
 def test_shows_the_run(show):
     page = show(page_of(BROKEN))
-    assert page.inner_text("h1") == "Failed 3 errors, 1 warning, 0 info"
+    assert page.text_content("h1") == "Failed 3 errors, 1 warning, 0 info"
     assert page.locator(".span .label").all_text_contents() == [
         *("run r1", "step plan", "message m1", "call weather", "result weather"),
         *("subagent packer", "message m3packer"),
@@ -98,7 +103,7 @@ def test_shows_the_run(show):
 
 def test_keys_lead_to_a_finding_and_through_events_and_back_returns(show):
     page = show(page_of(BROKEN))
-    for key in "Tab", "Tab", "Enter":
+    for key in "Tab", "Tab", "Tab", "Enter":
         page.keyboard.press(key)
     expect(page.locator(".pane mark")).to_have_text('"parentMessageId": null,')
     expect(page.locator(".pane mark")).to_be_in_viewport()
@@ -110,6 +115,10 @@ def test_keys_lead_to_a_finding_and_through_events_and_back_returns(show):
     page.go_back()
     expect(page.locator("a:focus")).to_contain_text("parentMessageId is null")
     expect(page.locator("a:focus")).to_be_in_viewport()
+    page.get_by_label("Spans").focus()
+    for key in "ArrowDown", "ArrowDown", "Enter":
+        page.keyboard.press(key)
+    expect(page.locator(".pane")).to_contain_text("STEP_STARTED")
 
 
 def test_search_and_ids(show):
@@ -209,7 +218,6 @@ def test_a_long_stream(show, long_page):
     expect(page.locator(".pane .code").first).to_contain_text('"messageId": "stray"')
     page.keyboard.press("End")
     expect(page.locator(".pane")).to_contain_text("RUN_FINISHED")
-    page.keyboard.press("PageUp")
     page.get_by_role("listbox").evaluate("list => list.scrollTop = list.scrollHeight - 500")
     expect(page.locator(".row.gap").last).to_have_text("109,980 events left out")
     expect(page.locator(".span.unended")).to_have_count(0)
@@ -225,7 +233,7 @@ def folder_page():
 
 def test_each_file_leads_to_its_own_findings(show, folder_page):
     page = show(folder_page)
-    assert page.inner_text("h1") == "Not checked 2 of 73 files failed, 70 passed, 1 not checked"
+    assert page.text_content("h1") == "Not checked 2 of 73 files failed, 70 passed, 1 not checked"
     assert page.locator(".verdicts .pill").all_inner_texts() == ["failed"] * 2 + ["passed"] * 70
     page.click("a:has-text('last.sse')")
     expect(page.locator(".rule.error a.message")).to_have_text("message 'alone' was never ended")
@@ -241,3 +249,49 @@ def test_the_verdict_needs_no_script(browser, folder_page):
     assert "2 of 73 files failed" in page.inner_text("h1")
     assert "<b>gone.sse: cannot be read" in page.inner_text("header")
     page.close()
+
+
+@pytest.fixture(scope="module")
+def probed():
+    only = ["plain", "minimal-input", "model-text-then-call", "model-call-then-text"]
+    with serve_model() as model:
+        app = create_app(["AGUI801", "AGUI822"], model_url=model.url)
+        return probe(app, model=model, only=only, options=Options(views=True))
+
+
+def test_a_scenario_of_a_probe_leads_to_its_evidence(show, probed):
+    page = show(html.render(Outcome([probed], [], False)))
+    assert page.text_content("h1") == "Failed 3 of 4 scenarios failed, 1 passed"
+    assert page.locator(".remark").first.bounding_box()["width"] > 300
+    page.click("a.name:text-is('model-call-then-text')")
+    expect(page.locator(".rule")).to_contain_text("AGUI822")
+    expect(card(page, "The model")).to_contain_text(re.compile(r"Was told.*user.*Said.*\[call "))
+    expect(page.locator(".call")).to_contain_text("agui_check_")
+    assert page.evaluate(CUT_OFF) == []
+    page.go_back()
+    page.click("a.message:has-text('HTTP 422')")
+    page.click("button:text-is('Copy')")
+    expect(card(page, "Reproduce").get_by_role("button")).to_have_text("Copied")
+    (curl,) = (each.curl for each in probed.scenarios if each.name == "minimal-input")
+    assert page.evaluate("navigator.clipboard.readText()") == curl
+
+
+@pytest.fixture(scope="module")
+def client_page():
+    client = Path(__file__).parent / "support/small_client.py"
+    command = [sys.executable, "-SE", client, "null", "last-delta"]
+    report = check_client(command, only=["plain", "deltas"], views=True)
+    return html.render(Outcome([report], [], False))
+
+
+def test_a_client_run(show, client_page):
+    page = show(client_page)
+    assert "2 of 2 scenarios failed" in page.inner_text("h1")
+    page.click("a.message:has-text('parentRunId')")
+    expect(page.locator(".pane mark")).to_contain_text('"parentRunId": null')
+    page.go_back()
+    page.click("a.name:text-is('deltas')")
+    expect(card(page, "Reproduce")).to_contain_text("agui-check client --only deltas")
+    expect(page.locator(".turn")).to_have_count(2)
+    page.click(".tab:has-text('Exchange 2')")
+    expect(page.locator(".turn")).to_have_count(4)

@@ -53,7 +53,7 @@ LEAKS = {
     "from the request": ([ECHO], {"forwardedProps": {"apiKey": KEY}}, []),
     "in the request's state": ([], {"state": {"password": KEY}}, []),
     "labelled much later": (
-        [ECHO, *[event("RAW", event={})] * 600, event("STATE_SNAPSHOT", snapshot={"token": KEY})],
+        [ECHO, *[event("RAW", event={})] * 4000, event("STATE_SNAPSHOT", snapshot={"token": KEY})],
         None,
         [],
     ),
@@ -85,7 +85,7 @@ def test_no_secret_reaches_the_page(case):
 
 
 def test_a_stream_of_nothing_but_secrets_is_blanked():
-    keys = [f"tok-{n:08}-aZ" for n in range(1200)]
+    keys = [f"tok-{n:08}-aZ" for n in range(3000)]
     report = report_of(in_run(*(event("RAW", event={"token": key}) for key in keys)))
     assert b"tok-0" not in zlib.decompress(report.views[0].packs[0])
 

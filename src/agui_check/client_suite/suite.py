@@ -155,10 +155,11 @@ class Suite:
         report, played = received.report, received.exchange.report
         if plan is not PLAIN:
             report = _without(report, [each.report for each in self._visits[PLAIN.name].received])
+        own = [(d.rule, d.event_index, d.message) for d in report.diagnostics]
         return replace(
             report,
             event_count=played.event_count if played else 0,
-            views=[replace(view, findings=[]) for view in played.views] if played else [],
+            views=[replace(view, findings=own) for view in played.views] if played else [],
         )
 
     def _report(self, conducted: list[Conducted]) -> Report:

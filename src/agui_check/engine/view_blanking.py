@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
 from agui_check.base import credentials
 from agui_check.base.secrets import Secrets
 from agui_check.engine.view_deltas import Stretch, stretches_of, with_delta
 
-_LOT = 500
-_MOST_FOLLOWED = 500  # each costs a pass over the stream
+_LOT_BYTES = 64 * 1024
+_BETWEEN_OBJECTS = re.compile(rb'\}(?:\n|, ?(?=\{"))')
+_MOST_FOLLOWED = 500  # beyond their own lots; each costs a pass over the stream
 # Some encoders write "+" or "&" as an escape, which a secret's spellings do not foresee.
 _ASCII_ESCAPE = rb"\\\\|\\u00(?!22|5[cC]|7[fF])([2-7][0-9a-fA-F])"
 
@@ -47,17 +48,24 @@ def _items(stretches: list[Stretch]) -> list[list[Stretch]]:
 
 def _blank_each(texts: list[bytes], secrets: Secrets, *, unescape: bool = True) -> list[bytes]:
     """A stand-in has its secret's length, so texts are blanked together and then cut apart."""
-    lots = [b"\n".join(texts[at : at + _LOT]) for at in range(0, len(texts), _LOT)]
-    if unescape and any(b"\\u00" in lot for lot in lots):
+    whole = b"\n".join(texts)
+    if unescape and b"\\u00" in whole:
         texts = [re.sub(_ASCII_ESCAPE, _unescaped, text) for text in texts]
         return _blank_each(texts, secrets, unescape=False)
-    blank_lots = [secrets.copy().blank(lot) for lot in lots]
-    if blank_lots == lots:
+    blank = b"".join(secrets.copy().blank(lot) for lot in _lots(whole))
+    if blank == whole:
         return texts
-    whole = b"\n".join(lots)
-    is_few = len({*credentials.in_text(whole)}) <= _MOST_FOLLOWED
-    blank = secrets.blank(whole) if is_few else b"\n".join(blank_lots)
+    if len({*credentials.in_text(whole)}) <= _MOST_FOLLOWED:
+        blank = secrets.blank(whole)
     return [text[:-1] for text in _cut(blank + b"\n", (len(text) + 1 for text in texts))]
+
+
+def _lots(whole: bytes) -> Iterator[bytes]:
+    """Blanking all at once would take quadratic time if there are very many secrets."""
+    start = 0
+    while seam := _BETWEEN_OBJECTS.search(whole, start + _LOT_BYTES):
+        yield whole[start : (start := seam.end())]
+    yield whole[start:]
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:

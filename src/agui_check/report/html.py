@@ -97,8 +97,14 @@ def _unchecked(outcome: Outcome) -> str:
     if not failures:
         return ""
     items = (f"<li><code>{escape(f.target)}</code>: {escape(f.message)}</li>" for f in failures)
+    counts = {
+        "target": len(outcome.problems),
+        "exchange": len(outcome.unchecked) - len(outcome.passed_over),
+        "other file": len(outcome.passed_over),
+    }
+    summary = ", ".join(plural(count, noun) for noun, count in counts.items() if count)
     is_open = outcome.problems or len(failures) <= _UNCHECKED_IN_SIGHT
     return (
         f'<details id="unchecked"{" open" if is_open else ""}>'
-        f"<summary>{len(failures):,} not checked</summary><ul>{''.join(items)}</ul></details>"
+        f"<summary>Not checked: {summary}</summary><ul>{''.join(items)}</ul></details>"
     )

@@ -1,5 +1,7 @@
 // The conversation as its user saw it, and the state that the client was left with.
 
+const FIRST_TURNS = 12;
+
 function contentOf(content) {
   if (!Array.isArray(content)) return textOf(content) && el("div.text", { dir: "auto" }, content);
   return content.map((part) =>
@@ -88,7 +90,7 @@ function conversationCard(stream) {
   const stateView = () => growingList("div.code.scroll", stateLines, (line) => el("div", line));
   return card(
     "Conversation",
-    turns.length > 0 && growingList("ol.turns.scroll", turns, (turn) => turnRow(stream, turn)),
+    turns.length > 0 && growingList("ol.turns.scroll", turns, (turn) => turnRow(stream, turn), FIRST_TURNS),
     el("p.quiet.small", remarks.filter(Boolean).join(" ")),
     state !== null && folded("State", stateView),
   );

@@ -53,7 +53,7 @@ function eventBox(stream, index, findings, { label, line, excerpt }) {
   line = event?.line || line;
   const title = [link("", { ...stream.place, event: index }, `Event ${index}`), line && `, line ${line}`, label && `: ${label}`];
   if (!event) {
-    return el("div.event", el("h3", title), el("pre.code", excerpt), el("p.quiet.small", "The page holds only the start of this event."));
+    return el("div.event", el("h3", title), el("pre.code", excerpt), el("p.quiet.small", "The page does not hold this event whole."));
   }
   return el("div.event", el("h3", title), formatted(stream, event, findings), folded("Unformatted", () => copyable(event.text.trim())));
 }
@@ -61,6 +61,8 @@ function eventBox(stream, index, findings, { label, line, excerpt }) {
 function requestBox(stream, findings) {
   return el("div.event", el("h3", "The request"), formatted(stream, eventOf(-1, 0, stream.request), findings));
 }
+
+const isAtTheEnd = (found) => found?.eventIndex < 0 && Boolean(found.line);
 
 // What the pane beside the events shows: an event or the request, or else a finding about neither.
 function detailOf(stream, index, chosen) {
@@ -73,6 +75,7 @@ function detailOf(stream, index, chosen) {
     findings.map(findingBox),
     index >= 0 && eventBox(stream, index, findings, findings[0] ?? {}),
     index < 0 && stream.request && findings.every(isOfRequest) && requestBox(stream, findings),
+    isAtTheEnd(chosen) && !related.size && eventBox(stream, stream.eventCount - 1, [], { label: "the last one" }),
     [...related].map(([at, [found]]) =>
       eventBox(stream, at, [], { label: found.relatedLabel, line: found.relatedLine, excerpt: found.relatedExcerpt }),
     ),

@@ -7,7 +7,7 @@ function gistOf({ type, text, fields }) {
   if (!type) return text;
   const members = Object.entries(fields).filter(([name]) => !UNREMARKABLE.has(name));
   const gist = ([name, value]) =>
-    ID_FIELDS.includes(name) && textOf(value) ? value : `${name === "delta" ? "" : `${name}: `}${JSON.stringify(value)}`;
+    ID_FIELDS.includes(name) && textOf(value) ? clip(value, 12) : `${name === "delta" ? "" : `${name}: `}${JSON.stringify(value)}`;
   return members.map(gist).join("  ");
 }
 
@@ -79,9 +79,10 @@ class EventsCard {
       this.rows = query ? this.matches : withGaps(stream);
       this.count.textContent = `${query ? `${number(this.matches.length)} of ` : ""}${plural(stream.eventCount, "event")}`;
     }
-    const faulty = query ? undefined : stream.findings.find((each) => each.eventIndex >= 0 && each.severity !== "info");
-    this.chosen = found?.eventIndex ?? event ?? faulty?.eventIndex ?? this.matches[0]?.index;
+    if (!query && event == null) found ??= stream.findings.find((each) => each.severity !== "info");
+    this.chosen = found?.eventIndex ?? event ?? this.matches[0]?.index;
     this.related = (found ?? stream.findingsAt.get(this.chosen)?.[0])?.relatedEventIndex;
+    if (isAtTheEnd(found)) this.related ??= stream.eventCount - 1;
     list.show(this.rows);
     const inView = this.chosen < 0 ? this.related : this.chosen;
     list.reveal(inView === undefined ? -1 : this.rows.findIndex((row) => row.index === inView));

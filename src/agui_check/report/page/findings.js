@@ -16,14 +16,15 @@ function findingBox(found) {
   return el(`div.finding.${found.severity}`, el("p", pill(found.severity), " ", el("code", found.rule), " ", el("b", wording(found.message))), advice(found));
 }
 
-function findingRow(target, found, before) {
-  const place = { target: target.number, scenario: found.scenario, stream: found.stream, finding: found.number };
+function findingRow(target, scenario, found, before) {
   const hasStream = found.stream !== null;
+  const place = { target: target.number, scenario: found.scenario, ...(hasStream && { stream: found.stream, finding: found.number }) };
+  const leadsOn = hasStream || (target.scenarios && found.scenario && found.scenario !== scenario);
   const where = [found.line && !found.scenario && `line ${found.line}`, found.position].filter(Boolean).join(", ");
-  const others = (found.alsoIn ?? []).map((scenario, at) => [at > 0 && ", ", link("", { target: target.number, scenario }, scenario)]);
+  const others = (found.alsoIn ?? []).map((name, at) => [at > 0 && ", ", link("", { target: target.number, scenario: name }, name)]);
   return el(
     "li",
-    hasStream ? link("message", place, wording(found.message)) : el("span.message", wording(found.message)),
+    leadsOn ? link("message", place, wording(found.message)) : el("span.message", wording(found.message)),
     " ",
     el("span.quiet.small", where),
     others.length > 0 && folded(`Also in ${plural(others.length, "scenario")}`, () => el("p.small", others)),
@@ -32,10 +33,11 @@ function findingRow(target, found, before) {
   );
 }
 
-function ruleGroup(target, rule, findings, count) {
+function ruleGroup(target, scenario, rule, findings) {
+  const count = scenario ? findings.length : totalOf(target.counts[rule]);
   const { title, why, specUrl } = contents.rules[rule];
   const { severity } = findings[0];
-  const row = (at) => findingRow(target, findings[at], findings[at - 1]);
+  const row = (at) => findingRow(target, scenario, findings[at], findings[at - 1]);
   const positions = [...findings.keys()];
   const more = positions.splice(FINDINGS_IN_SIGHT);
   const unlisted = count - weightOf(findings);
@@ -55,12 +57,11 @@ const weightOf = (findings) => findings.reduce((sum, found) => sum + 1 + (found.
 function findingsCard(target, scenario) {
   const isOwn = (found) => !scenario || found.scenario === scenario || found.alsoIn?.includes(scenario);
   const groups = [...grouped(target.findings.filter(isOwn).sort(bySeverity), (found) => found.rule)];
-  const countOf = (rule, findings) => (scenario ? findings.length : totalOf(target.counts[rule]));
   const skipped = scenario ? [] : [...grouped(target.skipped, (entry) => entry.reason)];
   const reasonRow = ([reason, entries]) => el("li", prose(reason), ": ", entries.map((entry) => entry.rule).join(", "));
   return card(
     "Findings",
-    groups.map(([rule, findings]) => ruleGroup(target, rule, findings, countOf(rule, findings))),
+    groups.map(([rule, findings]) => ruleGroup(target, scenario, rule, findings)),
     !groups.length && el("p.quiet", "None."),
     skipped.length > 0 && folded(`${plural(target.skipped.length, "rule")} not evaluated`, () => el("ul.quiet.small", skipped.map(reasonRow))),
   );

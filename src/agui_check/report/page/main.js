@@ -4,6 +4,7 @@ const main = document.querySelector("main");
 const departures = new Map(); // by address: the link by which it was left, and how far it was scrolled
 let contents;
 let page = {};
+let followedLink = false; // or else Back or Forward led here
 
 function placeOf(hash) {
   const place = Object.fromEntries(new URLSearchParams(hash.slice(1)));
@@ -37,7 +38,8 @@ async function route() {
   if (page !== before) main.replaceChildren(page.element);
   page.eventsCard?.show(place, page.target.findings[place.finding]);
   const departure = departures.get(hash);
-  if (page.eventsCard && ("event" in place || "finding" in place || "search" in place)) {
+  const namesEvents = page.eventsCard && ["event", "finding", "search"].some((name) => name in place);
+  if (namesEvents && (followedLink || !departure)) {
     page.eventsCard.list.element.focus({ preventScroll: true });
     page.eventsCard.element.scrollIntoView();
   } else if (departure) {
@@ -46,6 +48,7 @@ async function route() {
   } else if (page.target !== before.target || page.scenario !== before.scenario) {
     scrollTo(0, 0);
   }
+  followedLink = false;
   main.setAttribute("aria-busy", false);
 }
 
@@ -58,8 +61,10 @@ async function start() {
   history.scrollRestoration = "manual";
   main.addEventListener("click", ({ target }) => {
     const to = target.closest("a[href^='#']")?.hash;
+    if (to === undefined) return;
+    followedLink = true;
     if (to === location.hash) route();
-    else if (to !== undefined) departures.set(location.hash, { to, top: scrollY });
+    else departures.set(location.hash, { to, top: scrollY });
   });
   addEventListener("hashchange", route);
   await route();

@@ -22,7 +22,7 @@ function targetsPage() {
     return { status: target.verdict, name: target.name, place: { target: target.number }, remark, warnings };
   });
   rows.sort((a, b) => (b.warnings > 0) - (a.warnings > 0));
-  return [notesOf(contents.notes), rows.length > 0 && card("Targets", verdictList(rows))];
+  return [notesOf(contents.notes), rows.length > 0 && card("Targets", el("div.long-names", verdictList(rows)))];
 }
 
 function suitePage(target) {
@@ -104,6 +104,7 @@ function targetPage(target, scenario, stream, eventsCard) {
   const streams = streamsOf(target, scenario);
   const left = [findingsCard(target, scenario?.name), scenario && reproductionCard(scenario), scenario?.model && modelCard(scenario.model)];
   const right = stream && [streams.length > 1 && exchangesOf(target, streams, stream.number), timelineCard(stream), conversationCard(stream)];
-  return [trail(target, scenario), notesOf(notes), el("div.columns", el("div", left), right && el("div", right)), eventsCard?.element];
+  const skip = stream && link("skip", { ...stream.place, event: stream.events[0]?.index }, "Skip to the events");
+  return [skip, trail(target, scenario), notesOf(notes), el("div.columns", el("div", left), right && el("div", right)), eventsCard?.element];
 }
 

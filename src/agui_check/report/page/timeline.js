@@ -130,18 +130,18 @@ function layOut(spans) {
 }
 
 const agentName = (stream, id) => stream.agents.get(id) ?? id;
-const SPAN_REMARKS = { unended: "never ended", stopped: "stopped by the error", unknown: "end left out" };
+const SPAN_REMARKS = { unended: "never ended", stopped: "cut short", unknown: "end left out" };
 
 function spanRow(stream, span) {
   const { kind, name, agent, start, end, state } = span;
   const bar = el("span.bar", SPAN_REMARKS[state]);
-  bar.style.left = `min(${100 * span.left}%, 100% - 6px)`;
+  bar.style.right = `${100 * (1 - span.right)}%`;
   bar.style.width = `${100 * (span.right - span.left)}%`;
   const events = start === end ? `event ${start}` : `events ${start} to ${end}`;
   return link(
     `row.span.kind-${kind}.${state}.${agent && kind !== "subagent" ? "nested" : ""}`,
     { ...stream.place, event: start },
-    { title: visible([`${kind} ${clip(name, 200)}`, events, SPAN_REMARKS[state]].filter(Boolean).join(", ")) },
+    { tabindex: -1, title: visible([`${kind} ${clip(name, 200)}`, events, SPAN_REMARKS[state]].filter(Boolean).join(", ")) },
     el(
       "span.label",
       el("span.kind", kind),
@@ -156,7 +156,15 @@ function spanRow(stream, span) {
 function timelineCard(stream) {
   if (!stream.spans.length) return null;
   layOut(stream.spans);
-  const list = new WindowedList((span) => spanRow(stream, span), {});
+  const list = new WindowedList((span) => spanRow(stream, span), { tabindex: 0, role: "group", "aria-label": "Spans" });
+  // It is one stop for Tab, however long it is.
+  list.element.addEventListener("keydown", (press) => {
+    const neighbour = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[press.key];
+    if (!neighbour) return;
+    press.preventDefault();
+    const top = list.rows.get(Math.ceil(list.element.scrollTop / ROW_HEIGHT));
+    (press.target === list.element ? top : press.target[neighbour])?.focus();
+  });
   list.show(stream.spans);
   const isTrouble = (span) => span.state === "unended" || span.kind === "error";
   requestAnimationFrame(() => list.reveal(stream.spans.findIndex(isTrouble)));
