@@ -40,6 +40,7 @@ def assert_unchanged(name, output):
         ("verbose", ["runs/good.sse", "--verbose"]),
         ("group", ["runs/broken.sse", "--group"]),
         ("folder", ["runs", "missing.sse", "--off", "AGUI102"]),
+        ("passing", ["runs/good.sse", "runs/broken.sse", "--group", "--fail-on", "none"]),
     ],
 )
 def test_files(tmp_path, name, words):

@@ -83,7 +83,7 @@ class TextRenderer:
             return _text([*self._remarks(report), *self._footer(outcome), self._verdict_of(report)])
         failed = sum(report.verdict == "failed" for report in outcome.reports)
         targets = plural(len(outcome.reports) + len(outcome.failures), "target")
-        counts = f"{failed:,} of {targets} failed"
+        counts = targets if outcome.verdict == "passed" else f"{failed:,} of {targets} failed"
         if outcome.problems:
             counts += f", and {len(outcome.problems):,} could not be checked"
         verdict = f"{self._label(outcome.verdict)} {counts}: {tally(outcome.summary)}"
