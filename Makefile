@@ -3,9 +3,10 @@ BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 PYTHON_APPS := $(filter-out reference_app,$(patsubst examples/%/requirements.txt,%,$(wildcard examples/*/requirements.txt)))
 NODE_APPS := $(patsubst examples/%/package.json,%,$(wildcard examples/*/package.json))
+NODE_CLIENTS := $(patsubst %/package.json,%/node_modules,$(wildcard examples/clients/*/package.json))
 TESTED_APPS := pydantic_ai_app langgraph_app strands_app
 
-.PHONY: demo test test-frameworks test-lowest lint docs matrix bench refusals mutants agreement releases fuzz witness
+.PHONY: demo test test-frameworks test-lowest lint docs matrix matrix-clients bench refusals mutants agreement releases fuzz witness
 
 demo: .venv/installed
 	@$(BIN)/agui-check examples/recordings/broken.sse; test $$? -eq 1
@@ -14,7 +15,8 @@ test: .venv/installed-dev witness
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 test-frameworks: .venv/installed-dev $(TESTED_APPS:%=.venv-examples/%/installed) \
-		examples/copilotkit_app/node_modules tests/witness/releases/node_modules witness
+		examples/copilotkit_app/node_modules tests/witness/releases/node_modules witness \
+		examples/clients/tanstack/node_modules
 	$(BIN)/pytest -m frameworks
 
 test-lowest: witness
@@ -32,9 +34,12 @@ lint: .venv/installed-dev
 docs: .venv/installed
 	$(BIN)/python tools/docs.py
 
-matrix: .venv/installed-dev $(PYTHON_APPS:%=.venv-examples/%/installed) \
+matrix: matrix-clients .venv/installed-dev $(PYTHON_APPS:%=.venv-examples/%/installed) \
 		$(NODE_APPS:%=examples/%/node_modules)
 	$(BIN)/python tools/matrix.py
+
+matrix-clients: .venv/installed-dev .venv-examples/agent_framework_app/installed $(NODE_CLIENTS)
+	$(BIN)/python tools/client_matrix.py
 
 # Both tools get a plain install, as a user would have.
 bench: .venv-peer/installed

@@ -2,8 +2,10 @@
 
 import re
 
+import client_matrix
 import matrix
 import pytest
+from client_matrix import CLIENTS
 from frameworks import FRAMEWORKS
 from support.frameworks import EXAMPLES, TESTED_APPS
 
@@ -34,3 +36,20 @@ def test_the_page_has_the_pinned_versions_and_the_command(framework):
 
 def test_every_framework_app_is_in_the_matrix():
     assert {app.name for app in EXAMPLES.glob("*_app")} == {*FRAMEWORKS, "reference_app"}
+
+
+@pytest.mark.frameworks
+def test_the_client_suite_finds_what_the_page_says():
+    client = CLIENTS["tanstack"]
+    report = client_matrix.check(client)
+    page = matrix.PAGE.read_text("utf-8")
+    assert client_matrix.section_of(client, report) in page
+    assert client_matrix.counts_of(client, report) in page
+
+
+def test_the_page_has_every_client_at_its_pinned_version():
+    assert {folder.name for folder in (EXAMPLES / "clients").glob("*/")} == {*CLIENTS}
+    for client in CLIENTS.values():
+        assert f"### {client.title}\n" in matrix.PAGE.read_text("utf-8"), (
+            "run `make matrix-clients`"
+        )

@@ -38,6 +38,13 @@ def sealed_environment(home: Path) -> dict[str, str]:
     return {"HOME": str(home), "PATH": os.environ["PATH"], **SWITCHES}
 
 
+def pins_in(folder: Path) -> dict[str, str]:
+    if (manifest := folder / "package.json").exists():
+        return json.loads(manifest.read_text())["dependencies"]
+    requirements = (folder / "requirements.txt").read_text()
+    return dict(re.findall(r"^([\w-]+).*==(.+)", requirements, re.M))
+
+
 @dataclass(frozen=True)
 class Framework:
     name: str
@@ -60,11 +67,7 @@ class Framework:
         return ROOT / ".venv-examples" / self.app / "bin"
 
     def versions(self) -> dict[str, str]:
-        if (manifest := self.folder / "package.json").exists():
-            pins = json.loads(manifest.read_text())["dependencies"]
-        else:
-            requirements = (self.folder / "requirements.txt").read_text()
-            pins = dict(re.findall(r"^([\w-]+).*==(.+)", requirements, re.M))
+        pins = pins_in(self.folder)
         return {package: pins[package] for package in self.packages}
 
 

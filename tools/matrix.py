@@ -18,6 +18,7 @@ from typing import Any
 from frameworks import FRAMEWORKS, ROOT, Framework, sealed_environment
 
 PAGE = ROOT / "docs/frameworks.md"
+CLIENTS_HEADING = "\n## Clients\n"  # client_matrix.py writes what follows it
 STATUSES = ("passed", "failed", "warned", "not-exercised")
 APPROVAL = "approve"
 
@@ -61,7 +62,7 @@ class Result:
         statuses = {each["name"]: each["status"] for each in self.report["scenarios"]}
         counts = Counter(statuses.values())
         name = self.framework.name
-        return _row(
+        return row(
             f"[{name}](#{name.lower().replace(' ', '-')})",
             self.framework.model_api,
             *(counts[status] for status in STATUSES),
@@ -76,7 +77,7 @@ class Result:
                 kinds.setdefault((each["severity"], each["rule"], each["kind"]), []).append(each)
         return [
             (
-                _row(severity, f"[{rule}](rules/{rule}.md)", _names(d["scenario"] for d in found)),
+                row(severity, f"[{rule}](rules/{rule}.md)", names(d["scenario"] for d in found)),
                 found[0]["message"],
             )
             for (severity, rule, _), found in sorted(kinds.items())
@@ -88,9 +89,9 @@ class Result:
         rows = [f"{start} {_as_text(message)} |" for start, message in self.findings()]
         table = ["| Severity | Rule | Seen in | Message |", "|---|---|---|---|", *rows]
         lists = [
-            f"- {status.replace('-', ' ').capitalize()}: {_names(names)}"
+            f"- {status.replace('-', ' ').capitalize()}: {names(listed)}"
             for status in STATUSES[1:]
-            if (names := [s["name"] for s in self.report["scenarios"] if s["status"] == status])
+            if (listed := [s["name"] for s in self.report["scenarios"] if s["status"] == status])
         ]
         paragraphs = [
             f"### {framework.name}",
@@ -133,11 +134,11 @@ def _is_open(port: int) -> bool:
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _row(*cells: object) -> str:
+def row(*cells: object) -> str:
     return f"| {' | '.join(map(str, cells))} |"
 
 
-def _names(scenarios: Iterable[str]) -> str:
+def names(scenarios: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in dict.fromkeys(scenarios))
 
 
@@ -146,4 +147,6 @@ def _as_text(message: str) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page([probe(each) for each in FRAMEWORKS.values()]), "utf-8")
+    backends = page([probe(each) for each in FRAMEWORKS.values()])
+    _, heading, clients = PAGE.read_text("utf-8").partition(CLIENTS_HEADING)
+    PAGE.write_text(backends + heading + clients, "utf-8")
