@@ -139,7 +139,8 @@ def in_response_headers(headers: Headers) -> Iterator[str]:
 
 def has_sign(text: str) -> bool:
     """A quick test that most texts fail. `in_text` finds nothing in those."""
-    lowered = text.lower()
+    # Lowering anything but ASCII is slow, and excerpts often end in an ellipsis.
+    lowered = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
     for sign in _SIGNS:  # noqa: SIM110, as `any` takes twice as long
         if sign in lowered:
             return True

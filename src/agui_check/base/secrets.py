@@ -44,7 +44,8 @@ class Secrets:
         self._learn(credentials.in_response_headers(headers))
 
     def learn_body(self, body: bytes) -> None:
-        self._learn(credentials.in_text(body))
+        if found := credentials.in_text(body):
+            self._learn(found)
 
     def is_plain(self, text: str) -> bool:
         """Whether `show` is sure to leave the text, and each part of it, as it is."""

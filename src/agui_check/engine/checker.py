@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from typing import Any
 
 from agui_check.base.errors import CheckError, LimitError
@@ -198,7 +199,9 @@ class Checker:
                 self._check_whole_stream()
                 self._check_response(ending, at)
             self._report = self._build_report()
-            self.cursor.load((), ())  # or the last frames would live until cycles are collected
+            self.cursor.load((), ())
+            self.runs.release()
+            self._dispatcher.on_drafts = self._on_bytes = None
             if is_empty_replay and self._report.ok:
                 self._report.withhold_verdict(EMPTY_REPLAY)
         return self._report
@@ -325,23 +328,24 @@ class Checker:
             evidence.add("request")
         if "shared-state" in self.options.features:
             evidence.add("feature")
-        counts = self.findings.counts()
+        findings = self.findings
+        counts = findings.counts()
         unknown_state = self.runs.machines.has_unchecked_deltas
         return Report(
-            target=self.findings.show(self._target),
+            target=findings.show(self._target),
             ok=Summary.combined(counts.values()).passes(self.options),
             event_count=self.cursor.count,
-            diagnostics=sorted(self.findings.kept, key=_stream_order),
+            diagnostics=sorted(findings.kept, key=_stream_order),
             counts=counts,
             skipped=skipped_rules(evidence, self.options, unknown_state=unknown_state),
             features=feature_matrix(self.runs.machines.features()),
             editions=list(self.runs.identity.editions),
             run_errors=self.runs.errors,
-            accepted=self.findings.accepted(),
-            accepted_summary=self.findings.accepted_summary(),
+            accepted=findings.accepted(),
+            accepted_summary=findings.accepted_summary(),
             views=[self._recorder.finish()] if self._recorder else [],
         )
 
 
-def _stream_order(finding: Finding) -> tuple[bool, int]:
-    return finding.event_index == END_OF_STREAM, finding.event_index
+def _stream_order(finding: Finding) -> float:
+    return inf if finding.event_index == END_OF_STREAM else finding.event_index

@@ -62,8 +62,10 @@ class ThreadFacts:
         return (call and call.name) or ""
 
     def forget_messages(self) -> None:
-        for table in self.messages, self.calls, self.sent_texts, self.sent_arguments:
-            table.clear()
+        self.messages.clear()
+        self.calls.clear()
+        self.sent_texts.clear()
+        self.sent_arguments.clear()
 
 
 class RequestFacts:

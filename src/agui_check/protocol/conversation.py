@@ -32,7 +32,7 @@ from agui_check.schema.values import LOST_ID
 Change = tuple[int, Message, HeldMessage | None]
 
 _SNAPSHOT, _REQUEST, _ECHO = "the backend's snapshot", "the client's request", "the run's input"
-_MALFORMED = payload.SCHEMA_VIOLATION.id, payload.RETIRED_SHAPE.id, request.MALFORMED.id
+_MALFORMED = {payload.SCHEMA_VIOLATION.id, payload.RETIRED_SHAPE.id, request.MALFORMED.id}
 _MOST_AWAITED = 16
 
 
@@ -86,7 +86,7 @@ class Conversation:
         gone: list[HeldMessage],
     ) -> None:
         """Called once the thread holds it, and `same` messages at its start are as they were."""
-        start = 0 if any(held.role == "tool" for held in gone) else same
+        start = 0 if same and any(held.role == "tool" for held in gone) else same
         self.snapshot, self._ids = messages, ids
         self._check_changes(changes)
         if self._context.thread.calls:
@@ -94,14 +94,15 @@ class Conversation:
         self._check_order(changes)
         if self._request:
             self._check_copies(changes, self._request)
-        self._judge(messages, max(last_question(messages, start), 0), _SNAPSHOT)
+        self._judge(messages, start and max(last_question(messages, start), 0), _SNAPSHOT)
 
     def check_calls(self, changes: list[Change]) -> None:
         """Compare a snapshot's calls with the client's, before the thread holds them."""
         thread, streamed = self._context.thread, self._calls.tracker
         for position, message, _ in changes:
             for call in calls_in(message):
-                self._ledger.clear(rules.DAMAGED, call.id)
+                if self._ledger.doubts:
+                    self._ledger.clear(rules.DAMAGED, call.id)
                 held = thread.calls.get(call.id)
                 if not held or call.id in streamed.explicit or held.parent != message.id:
                     continue
@@ -120,14 +121,15 @@ class Conversation:
         if not self._calls.answered.issubset(started):
             for call_id in self._calls.answered:
                 ledger.revive(rules.RESULT_MISSING, call_id)
-        if self._context.request.if_last_run is None:  # or else it may be a replayed run
+        # A run that may be a replayed one leaves its doubts to the next.
+        if ledger.doubts and self._context.request.if_last_run is None:
             self.settle_doubts()
         self._repeats.end_run()
         self._request = None
 
     def settle_doubts(self) -> None:
         ledger = self._ledger
-        if ledger.has_doubts:
+        if ledger.doubts:
             for call_id in ledger.doubted(rules.RESULT_MISSING):
                 call = self._context.thread.calls.get(str(call_id))
                 if call and not call.answer_dropped:
@@ -297,8 +299,8 @@ class Conversation:
     def _is_malformed(self, position: int) -> bool:
         """Whether the message is only our guess at one that the schema's rules have reported."""
         within = f"/messages/{position}/"
-        recent = islice(reversed(self._context.findings.kept), 50)
-        return any(f.rule in _MALFORMED and within in (f.pointer or "") for f in recent)
+        recent = [f for f in self._context.findings.kept[-50:] if f.rule in _MALFORMED]
+        return any(within in (finding.pointer or "") for finding in recent)
 
     def _check_changes(self, changes: list[Change]) -> None:
         text_arrives = False

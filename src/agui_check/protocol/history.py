@@ -35,7 +35,7 @@ _ROLES = {kind: type_of(kind) for kind in Message.__args__}
 
 def roles_spared_by(snapshot: list[Message]) -> frozenset[str]:
     """A client keeps its messages of these roles, since the snapshot lists none of them."""
-    return _CLIENT_ONLY_ROLES.difference(_ROLES[kind] for kind in set(map(type, snapshot)))
+    return _CLIENT_ONLY_ROLES.difference(map(_ROLES.get, set(map(type, snapshot))))
 
 
 class History:
@@ -60,7 +60,7 @@ class History:
         self._listed: set[str] = set()
         self._ids: list[str] = []
         self._owners: Owners | None = None
-        self._spared: dict[str, set[str]] = {role: set() for role in _CLIENT_ONLY_ROLES}
+        self._spared: dict[str, set[str]] = {}  # by role
         self._held_count = 0
 
     def take_request(self, request: RunAgentInput, place: Place | None = None) -> None:
@@ -104,7 +104,8 @@ class History:
 
     def snapshot(self, event: events.MessagesSnapshot) -> None:
         context, messages = self._context, event.messages
-        self._lanes.close_all(event)
+        if self._lanes.streams:
+            self._lanes.close_all(event)
         context.run.has_output = True
         ids = [message.id for message in messages]
         listed = set(ids)
@@ -123,7 +124,7 @@ class History:
         if context.thread.calls:
             self._conversation.check_calls(changes)
         for position, message, _ in changes:
-            if isinstance(message, ToolMessage) and context.request.frontend_tools:
+            if context.request.frontend_tools and type(message) is ToolMessage:
                 self._check_fabricated(message, position)
             self._hold(message, here)
         same = len(self._ids) if ids[: len(self._ids)] == self._ids else 0
@@ -138,20 +139,21 @@ class History:
     def forget(self) -> None:
         self._held_count = 0
         self._ids = []
-        for ids in self._listed, *self._spared.values():
-            ids.clear()
+        self._listed.clear()
+        self._spared.clear()
 
     def _hold(self, message: Message, place: Place | None) -> None:
         context, owner = self._context, message.owner
-        role = _ROLES[type(message)]
-        held = HeldMessage(role, owner, place, getattr(message, "name", UNSET))
-        context.thread.messages[message.id] = held
-        if isinstance(message, ActivityMessage):
+        if type(message) is ActivityMessage:
+            context.thread.messages[message.id] = HeldMessage("activity", owner, place)
             self._activities.hold(message.id, message.content, owner, place)
             return
+        held = HeldMessage(_ROLES[type(message)], owner, place, getattr(message, "name", UNSET))
         held.listed_as = message
-        self._activities.held.pop(message.id, None)
-        if isinstance(message, AssistantMessage):
+        context.thread.messages[message.id] = held
+        if self._activities.held:
+            self._activities.held.pop(message.id, None)
+        if type(message) is AssistantMessage:
             for call in message.tool_calls or ():
                 if known := context.thread.calls.get(call.id):
                     known.name, known.parent, known.owner = call.function.name, message.id, owner
@@ -159,7 +161,7 @@ class History:
                     context.thread.calls[call.id] = HeldCall(
                         call.function.name, message.id, owner, place
                     )
-        elif isinstance(message, ToolMessage):
+        elif type(message) is ToolMessage:
             held.answers = message.tool_call_id
             if answered := context.thread.calls.get(held.answers):
                 answered.answer_dropped = False
@@ -203,21 +205,22 @@ class History:
         thread = self._context.thread
         held = thread.messages
         unsettled = {*self._listed, *islice(reversed(held), len(held) - self._held_count)}
+        if not self._spared and unsettled <= listed:
+            return []
         spared_roles = roles_spared_by(messages)
-        for role in _CLIENT_ONLY_ROLES - spared_roles:
-            unsettled |= self._spared[role]
-            self._spared[role].clear()
+        for role in self._spared.keys() - spared_roles if self._spared else ():
+            unsettled |= self._spared.pop(role)
         gone = []
         for message_id in unsettled - listed:
-            if held[message_id].role in spared_roles:
-                self._spared[held[message_id].role].add(message_id)
+            if (role := held[message_id].role) in spared_roles:
+                self._spared.setdefault(role, set()).add(message_id)
             else:
                 gone.append(message_id)
         for ids in self._spared.values():
             ids -= listed
         shown = [id for id in gone if not held[id].implied and not id.startswith("\0")]
         while shown:
-            first = min(shown, key=lambda id: (held[id].place or 0, id))
+            _, first = min([(held[id].place or 0, id) for id in shown])
             if self._report_dropped(first, len(shown) - 1, messages):
                 break
             shown = [id for id in shown if held[id].role != held[first].role]

@@ -52,6 +52,9 @@ class Subject:
         pass
 
 
+_NO_SUBJECT = Subject()
+
+
 class Tracker:
     def __init__(
         self,
@@ -127,10 +130,9 @@ class Tracker:
         return item
 
     def open(self, item_id: str, tag: Tag, traits: Traits | None, chunked: bool = False) -> Item:
-        context = self._context
         owner = self.owners.get(item_id, tag)
-        item = Item(self, item_id, tag, owner, context.cursor.mark(), traits, chunked)
-        if tag != owner:
+        item = Item(self, item_id, tag, owner, self._context.cursor.mark(), traits, chunked)
+        if tag is not owner:
             self.check_owner(item, tag)
         earlier = self.latest.get(item_id)
         self._subject.opened(item, earlier)
@@ -155,7 +157,7 @@ class Tracker:
     def reassign(self, owners: dict[str, Tag]) -> None:
         """A snapshot or a result has put these ids under these owners."""
         self.owners.update(owners)
-        for item_id in self.latest.keys() & owners.keys():
+        for item_id in self.latest.keys() & owners.keys() if self.latest else ():
             self.latest[item_id].owner = owners[item_id]
 
     def check_owner(self, item: Item, tag: Tag) -> None:
@@ -230,6 +232,12 @@ class Tracker:
         self.latest.clear()
         self._superseded.clear()
         self.with_surrogates.clear()
+
+    def release(self) -> None:
+        """Let go of all that refers back to it."""
+        self._subject = _NO_SUBJECT
+        if self.latest:
+            self.begin_run()
 
     def _tool_of(self, item_id: str) -> str:
         return self._context.thread.tool_of(item_id) if self.family is CALL else ""

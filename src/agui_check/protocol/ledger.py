@@ -16,11 +16,7 @@ class Ledger:
         self._context = context
         self._settled: dict[int, None] = {}  # hashes of a rule and its subject, oldest first
         # What a later event of the run may still put right.
-        self._doubts: dict[tuple[Rule, object], tuple[DraftFinding, Place, str | None]] = {}
-
-    @property
-    def has_doubts(self) -> bool:
-        return bool(self._doubts)
+        self.doubts: dict[tuple[Rule, object], tuple[DraftFinding, Place, str | None]] = {}
 
     def entries(self) -> tuple[int, ...]:
         return tuple(self._settled)[-_MOST_ENTRIES:]
@@ -45,20 +41,20 @@ class Ledger:
     def doubt(self, draft: DraftFinding, subject: object) -> None:
         """Report it when the run ends, unless it is cleared before."""
         cursor = self._context.cursor
-        self._doubts.setdefault((draft.rule, subject), (draft, cursor.mark(), cursor.event_type()))
+        self.doubts.setdefault((draft.rule, subject), (draft, cursor.mark(), cursor.event_type()))
 
     def revive(self, rule: Rule, subject: object) -> None:
         """What excused it no longer holds."""
         self._settled.pop(hash((rule.id, subject)), None)
 
     def clear(self, rule: Rule, subject: object) -> None:
-        self._doubts.pop((rule, subject), None)
+        self.doubts.pop((rule, subject), None)
 
     def doubted(self, rule: Rule) -> list[object]:
-        return [subject for of, subject in self._doubts if of is rule]
+        return [subject for of, subject in self.doubts if of is rule]
 
     def report_doubts(self) -> None:
-        for (rule, subject), (draft, place, event_type) in self._doubts.items():
+        for (rule, subject), (draft, place, event_type) in self.doubts.items():
             if self.settle(rule, subject):
                 self._context.report(
                     rule,
@@ -70,4 +66,4 @@ class Ledger:
                     at=place,
                     event_type=event_type,
                 )
-        self._doubts.clear()
+        self.doubts.clear()

@@ -56,6 +56,7 @@ class RunMachines:
         self.calls = ToolCalls(context, lanes, self._texts, ledger)
         self.conversation = Conversation(context, ledger, repeats, self.calls)
         self.trackers = [self._texts, self.calls.tracker]  # and those of reasoning, once made
+        self.last_calls = self.calls.tracker.latest  # the latest run's, even after `release`
         self._history: History | None = None
         self._activities: Activities | None = None
         self._state: SharedState | None = None
@@ -108,13 +109,22 @@ class RunMachines:
 
     def reset(self) -> None:
         """Between one run and the next."""
-        self.features()
         for tracker in self.trackers:
             if tracker.latest:
+                if tracker.family.feature:
+                    self._context.features.add(tracker.family.feature)
                 tracker.begin_run()
         for machine in self._to_reset:
             machine.begin_run()
         self.calls.answered.clear()
+
+    def release(self) -> None:
+        """Undo the cycles, once nothing but the thread's memory will be read."""
+        self.last_calls = self.last_calls.copy()
+        self._lanes.begin_run()
+        for tracker in self.trackers:
+            tracker.release()
+        self._history = None
 
     def forget_thread(self) -> None:
         self._context.thread.forget_messages()

@@ -65,7 +65,7 @@ class ThreadMemory(Struct, frozen=True):
             {id: call.has_result for id, call in calls if call.place or call.answered},
             machines.state.digest() if runs.is_over else {},
             machines.state.edits.sent,
-            LastTurn.of(thread, machines.calls.tracker.latest) if runs.is_over else None,
+            LastTurn.of(thread, machines.last_calls) if runs.is_over else None,
         )
 
 

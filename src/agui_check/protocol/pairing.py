@@ -33,7 +33,7 @@ class Flaw(Struct, gc=False):
 
 
 def calls_in(message: object) -> list[ToolCall]:
-    return message.tool_calls or [] if isinstance(message, AssistantMessage) else []
+    return message.tool_calls or [] if type(message) is AssistantMessage else []
 
 
 def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:

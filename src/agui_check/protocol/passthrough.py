@@ -1,7 +1,5 @@
 """RAW and CUSTOM. Nothing in their payloads opens, closes or changes anything."""
 
-import re
-
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, Handlers
 from agui_check.protocol.lanes import Lanes
@@ -12,6 +10,7 @@ from agui_check.schema.events import STANDARD_TYPES, spelled_type
 from agui_check.schema.values import Peek
 
 _STAND_INS = STANDARD_TYPES - {"RAW", "CUSTOM"}
+_SEPARATORS = frozenset(".:/")
 _MOST_NAMES = 10_000
 
 
@@ -76,6 +75,6 @@ class Passthrough:
         self._names[name] = spelled_type(name)
         if name == "PredictState":
             self._context.features.add("predictive-state-updates")
-        if not re.search("[.:/]", name):
+        if _SEPARATORS.isdisjoint(name):
             message = f"the CUSTOM name {quote(name)} has no prefix"
             self._context.report(hygiene.CUSTOM_NOT_NAMESPACED, message, "/name", cause=f"/{name}")

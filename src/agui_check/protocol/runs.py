@@ -112,6 +112,12 @@ class Runs:
                 report()
         self.machines.conversation.settle_doubts()
 
+    def release(self) -> None:
+        """Undo the cycles, so that a finished check is freed at once and not by the collector."""
+        self._observers.clear()
+        self.handlers = self._inside = self._outside = self._unobserved = {}
+        self.machines.release()
+
     def _step(self, event: Event) -> Item | None:
         row = _TRANSITIONS[self.phase]
         # The decoder's subclasses of an event go by their base's entry.
@@ -152,7 +158,8 @@ class Runs:
         if self.identity.start(event):
             self.machines.forget_thread()
         if not self.request:
-            self._context.request.forget_echo()
+            if self._context.request.known:
+                self._context.request.forget_echo()
         elif event.run_id != self.request.run_id or self._context.request.if_last_run is not None:
             self._offer_tools(self.request, event)
         if echo := event.input:

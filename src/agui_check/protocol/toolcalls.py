@@ -67,45 +67,43 @@ class ToolCalls(Subject):
 
     def result(self, event: events.ToolCallResult) -> None:
         context, call_id = self._context, event.id
+        thread, request, message_id = context.thread, context.request, event.message_id
         if event.owner not in self._lanes.settled:
             self._lanes.attend(event)
         context.run.has_output = True
         if call_id in self._unparsed:
             self._report_arguments(call_id)
         here = context.cursor.mark()
-        held = context.thread.messages.get(event.message_id)
+        held = thread.messages.get(message_id)
         restated = False
         if held is None:
             result = HeldMessage("tool", event.owner, here, UNSET, call_id)
-            context.thread.messages[event.message_id] = result
-            context.run.message_owners[event.message_id] = event.owner
-            if event.message_id in context.thread.calls:
-                self._check_holder(event.message_id)
+            thread.messages[message_id] = result
+            context.run.message_owners[message_id] = event.owner
+            if message_id in thread.calls:
+                self._check_holder(message_id)
         elif held.answers != call_id:
-            report_clash(context, event.message_id, held, "tool")
-        elif restated := context.thread.sent_texts.get(event.message_id) == event.content:
-            report_restreamed(context, f"tool message {quote(event.message_id)}")
-        if held or event.message_id in self._texts.latest:
-            self._texts.reassign({event.message_id: event.owner})
-        call = context.thread.calls.get(call_id)
+            report_clash(context, message_id, held, "tool")
+        elif restated := thread.sent_texts.get(message_id) == event.content:
+            report_restreamed(context, f"tool message {quote(message_id)}")
+        if held or message_id in self._texts.latest:
+            self._texts.reassign({message_id: event.owner})
+        call = thread.calls.get(call_id)
         if call is None:
             self._ledger.settle(conversation.ORPHAN_RESULT, call_id)
-            if context.request.known or self._texts.latest or self.tracker.latest:
+            if request.known or self._texts.latest or self.tracker.latest:
                 self._report_unknown(call_id, here)
             else:
                 self._opening_results.append((call_id, here))
-            call = context.thread.calls[call_id] = HeldCall(UNSET, UNSET, event.owner, None)
+            call = thread.calls[call_id] = HeldCall(UNSET, UNSET, event.owner, None)
         elif not restated and (
-            call.answered
-            or context.request.frontend_tools
-            or self.tracker.explicit
-            or self.tracker.chunked
+            call.answered or request.frontend_tools or self.tracker.explicit or self.tracker.chunked
         ):
             self._check_answer(call_id, call)
-        if call_id in context.request.undecided_calls and not call.answered:
+        if call_id in request.undecided_calls and not call.answered:
             message = f"tool call {quote(call_id)} gets a result, but its interrupt has no answer"
             context.report(toolcall.UNAPPROVED_RESULT, message, "/toolCallId")
-        if call.name not in context.request.frontend_tools:
+        if call.name not in request.frontend_tools:
             context.features.add("backend-tool-rendering")
         call.answered = True
         call.answer, call.answer_dropped = here, False

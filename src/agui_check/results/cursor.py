@@ -17,6 +17,7 @@ Place = int
 _LINE_UNIT = 1 << 40
 
 _EXCERPT_BYTES = 160
+_EXCERPT = slice(_EXCERPT_BYTES)
 _EXCERPT_CHARACTERS = 110
 _TYPE = re.compile(rb"""["']type["']\s*:\s*["'](\w+)""")
 
@@ -39,7 +40,11 @@ class Cursor:
         self._excerpts: dict[int, bytes] = {}
         # Each gets every batch of frames, with their lines, before it is checked.
         self.listeners: list[Callable[[Sequence[bytes], Sequence[int]], None]] = []
-        self.load((), ())
+        self._frames: Sequence[bytes] = ()
+        self._lines: Sequence[int] = ()
+        self._unread: Any = iter(())
+        # Where lines are evenly spaced, so are places, and that is quicker to work out.
+        self._last_place = self._stride = 0
 
     def load(self, frames: Sequence[bytes], lines: Sequence[int]) -> Iterator[bytes]:
         for listener in self.listeners:
@@ -47,8 +52,13 @@ class Cursor:
         self._frames = frames
         self._lines = lines
         self.count += len(frames)
-        self._unread: Any = iter(frames)
-        return self._unread
+        self._unread = unread = iter(frames)
+        if type(lines) is range and lines:
+            self._last_place = place_at(self.count - 1, lines[-1])
+            self._stride = lines.step * _LINE_UNIT + 1
+        else:
+            self._stride = 0
+        return unread
 
     @property
     def frame(self) -> bytes:
@@ -62,11 +72,14 @@ class Cursor:
 
     def mark(self) -> Place:
         """The current event's place, which can be quoted until the next run starts."""
-        offset = ~self._unread.__length_hint__()
         if self.ended:
             return place_at(END_OF_STREAM, self._lines[-1] if self._lines else 0)
-        place: Place = self._lines[offset] * _LINE_UNIT + (self.count + offset + 2)
-        self._excerpts[place] = self._frames[offset][:_EXCERPT_BYTES]
+        unread: int = self._unread.__length_hint__()
+        if self._stride:
+            place = self._last_place - unread * self._stride
+        else:
+            place = self._lines[~unread] * _LINE_UNIT + (self.count - unread + 1)
+        self._excerpts[place] = self._frames[~unread][_EXCERPT]
         return place
 
     def forget_excerpts(self) -> None:
@@ -93,7 +106,7 @@ def on_one_line(frame: bytes) -> str:
 
 
 def excerpt_of(frame: bytes) -> str:
-    start = frame[:_EXCERPT_BYTES]
+    start = frame[_EXCERPT]
     text = on_one_line(start)
     if len(start.rstrip(b"\n")) == _EXCERPT_BYTES:
         return text[:_EXCERPT_CHARACTERS].rstrip("\ufffd") + "…"

@@ -275,10 +275,11 @@ def _concrete(base: type[Event]) -> list[type[Event]]:
 EVENTS: dict[str, type[Event]] = {type_of(kind): kind for kind in _concrete(Event)}
 ADDED_EVENTS = [kind for kind in EVENTS.values() if (kind, None) in ADDITIONS]
 STANDARD_TYPES = frozenset(name for name in EVENTS if not name.startswith("THINKING"))
+_NO_LETTER = re.compile(r"[\W_]")
 _BY_LETTERS = {name.replace("_", ""): name for name in STANDARD_TYPES}
 
 
 def spelled_type(name: str) -> str | None:
     """The standard type that `name` spells, whatever its case and separators."""
-    letters = re.sub(r"[\W_]", "", name.removeprefix("EventType.")).upper()
+    letters = _NO_LETTER.sub("", name.removeprefix("EventType.")).upper()
     return _BY_LETTERS.get(letters.removesuffix("EVENT"))

@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from agui_check.base.limits import require_event_size
+from agui_check.base.limits import BLOCK_BYTES, require_event_size
 from agui_check.rules.draft import DraftFinding
 
 Format = Literal["sse", "jsonl", "json", "protobuf"]
@@ -40,6 +40,8 @@ class LineBuffer:
 
     def complete(self, chunk: bytes, line: int, *, at_blank: bool = False) -> bytes:
         """The whole lines that `chunk` completes; `at_blank` prefers to stop after a blank one."""
+        if not self._size and len(chunk) <= BLOCK_BYTES and chunk.endswith(b"\n\n"):
+            return chunk
         end = chunk.rfind(b"\n") + 1
         if at_blank and (blank := chunk.rfind(b"\n\n")) >= 0:
             end = blank + 2

@@ -17,6 +17,7 @@ from agui_check.wire.frames import Batch, LineBuffer
 UNTERMINATED = "unterminated"
 
 _BLANK = b"\n"
+_FRAMING = len(b"data: " + _BLANK)
 _TALLEST = 6  # lines of one event
 _SHORT_STRETCH, _MOST_MISSES = 16, 8  # after so many short ones, a block is read line by line
 _SPACE, _CR = b" \r"
@@ -95,7 +96,7 @@ class SseParser:
 
     def _parse(self, block: bytes) -> list[Batch | DraftFinding]:
         lines = BytesIO(block).readlines()
-        if not self._data and (frames := _plain_events(lines)):
+        if not self._data and (frames := _plain_events(lines, len(block))):
             numbers = range(self._line, self._line + len(lines), 2)
             self._line = numbers.stop
             return [Batch(frames, numbers, block)]
@@ -221,13 +222,12 @@ def _end_of_paragraph(lines: list[bytes], start: int) -> int:
         return len(lines)
 
 
-def _plain_events(lines: list[bytes]) -> list[bytes]:
+def _plain_events(lines: list[bytes], size: int) -> list[bytes]:
     """The frames, if the lines are nothing but `data: ` and a blank one in turn."""
     if 2 * lines[1::2].count(_BLANK) != len(lines):
         return []
-    column = lines[::2]
-    frames = [*map(bytes.removeprefix, column, repeat(b"data: "))]
-    return [] if any(map(eq, frames, column)) else frames
+    frames = [*map(bytes.removeprefix, lines[::2], repeat(b"data: "))]
+    return frames if size - len(b"".join(frames)) == len(frames) * _FRAMING else []
 
 
 def _regular_events(
