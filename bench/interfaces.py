@@ -1,7 +1,8 @@
-"""Timings that need a program around the checker: interfaces.py NAME FILE prints one figure."""
+"""Timings that need a program around the checker: interfaces.py NAME FILE prints CPU seconds."""
 
 import asyncio
 import json
+import os
 import re
 import signal
 import subprocess
@@ -12,80 +13,110 @@ from pathlib import Path
 from typing import Any
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n"
+IS_PEER = Path(sys.prefix).name == ".venv-peer"
 
 
-def cpu_of(feed: Callable[[Any], object], items: Iterable[Any]) -> float:
+def cpu_of(take: Callable[[Any], object], items: Iterable[Any]) -> float:
     began = time.process_time()
     for item in items:
-        feed(item)
+        take(item)
     return time.process_time() - began
 
 
-def feeder() -> Callable[[Any], object]:
-    """The `feed` of whichever tool this interpreter has."""
-    if "peer" in sys.prefix:
-        from ag_ui_validate import create_validator
-
-        return create_validator().feed
-    from agui_check import Checker
-
-    return Checker().feed
+def framed(events: list[str]) -> list[bytes]:
+    return [f"data: {event}\n\n".encode() for event in events]
 
 
-def feed_strings(path: Path) -> float:
-    return cpu_of(feeder(), [line.decode() for line in path.read_bytes().splitlines()])
+def exchanges_in(path: Path) -> dict[bytes, list[bytes]]:
+    """Each request, with the frames that answer it."""
+    lines = map(json.loads, path.read_bytes().splitlines())
+    return {request.encode(): framed(events) for request, events in lines}
+
+
+def each_run(path: Path) -> float:
+    """For one check of one run. The peer is spared the framing, and gets each event's JSON."""
+    runs = [json.loads(line)[1] for line in path.read_bytes().splitlines()]
+    if not IS_PEER:
+        from agui_check import check
+
+        return cpu_of(check, [b"".join(framed(run)) for run in runs]) / len(runs)
+    from ag_ui_validate import create_validator
+
+    def validate(run: list[str]) -> None:
+        validator = create_validator()
+        for event in run:
+            validator.feed(event)
+        validator.finalize()
+        validator.report()
+
+    return cpu_of(validate, runs) / len(runs)
 
 
 def feed_dicts(path: Path) -> float:
-    return cpu_of(feeder(), [*map(json.loads, path.read_bytes().splitlines())])
+    if IS_PEER:
+        from ag_ui_validate import create_validator as create
+    else:
+        from agui_check import Checker as create  # noqa: N813
+    return cpu_of(create().feed, [*map(json.loads, path.read_bytes().splitlines())])
 
 
-def small_pieces(path: Path) -> float:
-    from agui_check import Checker
-
-    body = path.read_bytes()
-    return cpu_of(Checker().feed_bytes, [body[at : at + 1024] for at in range(0, len(body), 1024)])
-
-
-def frames_of(path: Path) -> list[bytes]:
-    return [frame + b"\n\n" for frame in path.read_bytes().split(b"\n\n")[:-1]]
-
-
-def middleware(path: Path) -> float:
-    """Microseconds that it adds to each event, with each run as one request."""
-    from agui_check import CheckMiddleware
-
-    frames = frames_of(path)
-    starts = [n for n, frame in enumerate(frames) if b"RUN_STARTED" in frame]
-    reports = []
-
+def app_for(exchanges: dict[bytes, list[bytes]]) -> Any:
     async def app(scope: Any, receive: Any, send: Any) -> None:
-        await receive()
+        frames = exchanges[(await receive())["body"]]
         headers = [(b"content-type", b"text/event-stream")]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
-        for frame in scope["frames"]:
+        for frame in frames:
             await send({"type": "http.response.body", "body": frame, "more_body": True})
         await send({"type": "http.response.body"})
 
+    return app
+
+
+async def middleware(path: Path) -> float:
+    """What it adds to each exchange."""
+    from agui_check import CheckMiddleware
+
+    exchanges, counts = exchanges_in(path), []
+
+    async def send(_: Any) -> None:
+        pass
+
     async def serve_all(served: Any) -> float:
         async def receive() -> Any:
-            return {"type": "http.request", "body": sent}
-
-        async def send(_: Any) -> None:
-            pass
+            return {"type": "http.request", "body": request}
 
         began = time.process_time()
-        for first, end in zip(starts, [*starts[1:], None], strict=True):
-            sent = frames[first][6:].replace(b'"type":"RUN_STARTED"', b'"messages":[]')
+        for request in exchanges:  # noqa: B007 (`receive` reads it)
             scope = {"type": "http", "method": "POST", "path": "/", "headers": []}
-            await served(scope | {"frames": frames[first:end]}, receive, send)
+            await served(scope, receive, send)
         return time.process_time() - began
 
-    added = asyncio.run(serve_all(CheckMiddleware(app, reports.append))) - asyncio.run(
-        serve_all(app)
-    )
-    assert sum(report.event_count for report in reports) == len(frames)
-    return added / len(frames) * 1e6
+    app = app_for(exchanges)
+    checked = CheckMiddleware(app, lambda report: counts.append(report.event_count))
+    added = await serve_all(checked) - await serve_all(app)
+    assert counts == [*map(len, exchanges.values())]
+    return added / len(exchanges)
+
+
+def pytest_turn(path: Path) -> float:
+    """For each turn of a new thread with an app that answers at once."""
+    import pytest
+
+    figure = []
+
+    class Timer:
+        @pytest.fixture
+        def timed(self) -> Any:
+            return lambda take, items: figure.append(cpu_of(take, items) / len(items))
+
+        @pytest.fixture
+        def answers(self) -> list[list[bytes]]:
+            return [run for run in exchanges_in(path).values() if b"RUN_FINISHED" in run[-1]]
+
+    test = Path(__file__).with_name("turns.py")
+    options = "-p no:terminal -p no:cacheprovider -c".split()
+    assert pytest.main([str(test), *options, os.devnull], [Timer()]) == 0
+    return figure[0]
 
 
 async def read_request(reader: asyncio.StreamReader) -> bytes:
@@ -93,70 +124,42 @@ async def read_request(reader: asyncio.StreamReader) -> bytes:
     return await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
 
 
-async def serve_file(path: Path) -> None:
-    """Print a URL, and answer each request there with the file until stdin ends."""
-    body = path.read_bytes()
-
-    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        await read_request(reader)
-        writer.write(HEAD)
-        for at in range(0, len(body), 65536):
-            writer.write(body[at : at + 65536])
-            await writer.drain()
-        writer.close()
-
-    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
-        print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/", flush=True)
-        await asyncio.to_thread(sys.stdin.read)
-
-
-async def through_proxy(path: Path, streams: int = 200) -> float:
-    """Seconds until all have arrived. None starts before all are open, and each has its own ids."""
+async def through_proxy(path: Path) -> float:
+    """The proxy's own, for each exchange. Each has to arrive byte for byte."""
     import httpx2
 
-    frames = frames_of(path)
-    thread_id = json.loads(frames[0][6:])["threadId"].encode()
-    waiting, all_open = [], asyncio.Event()
-
-    def frames_for(request: bytes) -> list[bytes]:
-        return [
-            frame.replace(thread_id, json.loads(request)["threadId"].encode()) for frame in frames
-        ]
+    exchanges = exchanges_in(path)
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        waiting.append(request := await read_request(reader))
-        if len(waiting) == streams:
-            all_open.set()
-        await all_open.wait()
-        for piece in HEAD, *frames_for(request):
-            writer.write(piece)
-            await asyncio.sleep(0.001)
+        writer.write(HEAD + b"".join(exchanges[await read_request(reader)]))
         writer.close()
 
-    async def fetch(number: int) -> None:
-        run_id = json.loads(frames[0][6:])["runId"]
-        request = json.dumps({"threadId": f"t{number}", "runId": run_id, "messages": []}).encode()
-        assert (await client.post(url, content=request)).content == b"".join(frames_for(request))
+    def cpu_so_far() -> float:
+        user, system = Path(f"/proc/{proxy.pid}/stat").read_text().split()[13:15]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
-    async with await asyncio.start_server(answer, "127.0.0.1", 0, backlog=streams) as server:
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
         upstream = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
         command = [sys.executable, "-m", "agui_check", "proxy", upstream, "--port", "0", "--json"]
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         ) as proxy:
             url = re.search(r"http://\S+", proxy.stderr.readline())[0]
+            log = asyncio.create_task(asyncio.to_thread(proxy.stderr.read))
             try:
-                async with httpx2.AsyncClient(
-                    limits=httpx2.Limits(max_connections=None), timeout=60
-                ) as client:
-                    began = time.monotonic()
-                    await asyncio.gather(*map(fetch, range(streams)))
-                    took = time.monotonic() - began
+                async with httpx2.AsyncClient(trust_env=False) as client:
+                    began = None
+                    for request, frames in exchanges.items():
+                        response = await client.post(url, content=request)
+                        assert response.content == b"".join(frames)
+                        began = began or cpu_so_far()  # the first pays for imports
+                    took = cpu_so_far() - began
             finally:
                 proxy.send_signal(signal.SIGINT)
             report = json.loads(proxy.stdout.read())
-    assert (report["ok"], report["eventCount"]) == (True, streams * len(frames))
-    return took
+            await log
+    assert report["eventCount"] == sum(map(len, exchanges.values()))
+    return took / (len(exchanges) - 1)
 
 
 if __name__ == "__main__":

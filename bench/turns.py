@@ -1,0 +1,24 @@
+"""The test that `interfaces.py` times, with the fixtures `timed` and `answers` from there."""
+
+import json
+from typing import Any
+
+
+def test_turns(agui: Any, timed: Any, answers: list[list[bytes]]) -> None:
+    # A snapshot of messages or of the input would not fit the request that the fixture makes.
+    usable = [run for run in answers if b'"messages":' not in b"".join(run)]
+    waiting = iter(usable)
+
+    async def app(scope: Any, receive: Any, send: Any) -> None:
+        if scope["type"] != "http":
+            return
+        request, frames = json.loads((await receive())["body"]), next(waiting)
+        body, started = b"".join(frames), json.loads(frames[0].removeprefix(b"data:"))
+        for key in "threadId", "runId":
+            body = body.replace(started[key].encode(), request[key].encode())
+        headers = [(b"content-type", b"text/event-stream")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    agui(app).say("Hello")  # the first pays for imports
+    timed(lambda _: agui(app).say("Hello"), usable[1:])
