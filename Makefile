@@ -42,18 +42,17 @@ matrix-clients: .venv/installed-dev .venv-examples/agent_framework_app/installed
 	$(BIN)/python tools/client_matrix.py
 
 # Both tools get a plain install, as a user would have.
-bench: .venv-peer/installed
+bench: .venv-peer/installed examples/clients/official/node_modules
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python $(PIP) .
+	.venv-bench/bin/python $(PIP) . pytest --requirement examples/reference_app/requirements.txt
 	.venv-bench/bin/python bench/run.py $(CASES)
 
 refusals: .venv/installed
 	$(BIN)/python bench/refusals.py
 
-fuzz: .venv/installed-dev witness
+fuzz: .venv/installed-dev
 	$(BIN)/python $(PIP) atheris
-	for target in sse jsonl protobuf har schema patches; do \
-		PYTHONPATH=tests $(BIN)/python tools/fuzz.py $$target 120 || exit; done
+	PYTHONPATH=tests $(BIN)/python tools/fuzz.py 60 $(TARGETS)
 
 mutants: .venv/installed-dev witness
 	PYTHONPATH=tests $(BIN)/python tools/mutation_run.py 0 100000

@@ -1,11 +1,18 @@
-"""Fuzz one reader with atheris: fuzz.py TARGET SECONDS. A crash is saved in build/fuzz."""
+"""Fuzz readers with atheris: fuzz.py SECONDS [TARGET...], for that long each.
 
+A crash or a hang is saved in build/fuzz.
+"""
+
+import asyncio
 import base64
 import copy
+import gzip
 import io
 import json
 import random
+import subprocess
 import sys
+import zlib
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,20 +23,32 @@ with atheris.instrument_imports(include=["agui_check"]):
     from support.streams import body_of, sse
 
     import agui_check.engine.view_recorder
+    import agui_check.exchange.decompression
     import agui_check.protocol.request
+    import agui_check.recordings.embedded_check
     import agui_check.recordings.har_reader
     import agui_check.wire.protobuf  # noqa: F401 (imported late otherwise, so not instrumented)
     from agui_check import Checker, CheckError
+    from agui_check.base.secrets import Secrets
+    from agui_check.client_model.client import ClientModel
     from agui_check.config.options import Options
+    from agui_check.exchange.exchange import Exchange
+    from agui_check.mock.playback import Playback
+    from agui_check.mock.recorded import conversations_in
     from agui_check.recordings.files import check_recording
     from agui_check.report import github, html, junit, sarif
     from agui_check.report import json as json_report
     from agui_check.results.report import Outcome
     from agui_check.rules import RULES
+    from agui_check.scripted_model.replies import Call, Reply
+    from agui_check.scripted_model.server import ScriptedModel
+    from agui_check.wire.proto_writer import frame_of
 
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "build" / "fuzz"
 OPTIONS = Options(views=True)
+ENCODINGS = "gzip", "deflate", "br", "zstd", "gzip, deflate"
+SUFFIXES = "log", "json", "jsonl", "sse", "md", "csv"
 ODD_VALUES = [None, True, 0, -1, 1.5, 1e308, 2**64, "", "-", "/", "~", "\ud800", "\0", [], {}, [[]]]
 
 
@@ -59,15 +78,76 @@ def check_body(data, name):
     assert found[0] == found[1], found
 
 
-def check_exchange(data, _):
+def check_embedded(data, _):
+    check_recorded(data, f"input.{SUFFIXES[len(data) % len(SUFFIXES)]}")
+
+
+def items_in(data):
+    """Of a JSON array that is not empty."""
     try:
-        request, *events = json.loads(data)
+        first, *rest = json.loads(data)
     except (ValueError, TypeError):
-        return
+        raise CheckError("not an input for this target") from None
+    return first, rest
+
+
+def check_exchange(data, _):
+    request, events = items_in(data)
     checker = Checker(json.dumps(request), options=OPTIONS)
     for event in events:
         checker.feed(json.dumps(event))
     render(checker.finish())
+
+
+def check_compressed(data, _):
+    exchange = Exchange("", [], b"", OPTIONS, is_agui=True)
+    exchange.respond(200, [("content-encoding", ENCODINGS[sum(data[:1]) % len(ENCODINGS)])])
+    for start in range(1, len(data), 50):
+        exchange.feed(data[start : start + 50])
+    exchange.end("closed")
+    render(exchange.report)
+
+
+def hide_secrets(data, _):
+    url, _, rest = data.decode(errors="replace").partition("\n")
+    header, _, text = rest.partition("\n")
+    secrets = Secrets(url, [header.partition(": ")[::2]])
+    secrets.learn_response([header.partition(": ")[::2]])
+    assert "\n" not in secrets.show(text)
+    assert len(secrets.blank(data)) == len(data)
+
+
+def reduce_events(data, _):
+    request, events = items_in(data)
+    client = ClientModel(request if isinstance(request, dict) else None)
+    for event in events:
+        client.feed(json.dumps(event).encode())
+    json.dumps([client.history(), client.state, client.pending_calls])
+
+
+def play_back(data, name):
+    (WORK / name).write_bytes(data)
+    playback = Playback(conversations_in(str(WORK / name)))
+    for _ in range(len(playback) + 1):
+        playback.answer({"threadId": "t", "runId": "r", "messages": [{"id": "u", "role": "user"}]})
+
+
+def ask_model(data, _):
+    path, bodies = items_in(data)
+    model = ScriptedModel()
+    model.script(fallback=lambda prompt: Reply("Hi", calls=[Call(t.name) for t in prompt.tools]))
+
+    async def ask(body):
+        async def receive():
+            return {"type": "http.request", "body": json.dumps(body).encode()}
+
+        async def send(message):
+            assert message.get("status", 200) in (200, 400, 404)
+
+        await model({"type": "http", "method": "POST", "path": str(path)}, receive, send)
+
+    for body in bodies:
+        asyncio.run(ask(body))
 
 
 def places(value):
@@ -129,7 +209,91 @@ def archive_of(events):
         },
         "_aguiCheck": {"version": 1, "ending": "reset"},
     }
-    return {"log": {"entries": [entry, entry]}}
+    browsers = {
+        "startedDateTime": "2026-03-01T10:00:00.000Z",
+        "time": 1.5,
+        "request": entry["request"],
+        "response": {
+            "status": 200,
+            "content": {"mimeType": "text/event-stream", "size": 0, "text": "Ã©" * (len(events) % 2)},
+            "_error": "net::ERR_ABORTED",
+        },
+        "_eventSourceMessages": [{"data": json.dumps(event)} for event in events[:5]],
+    }
+    return {"log": {"entries": [entry, browsers] if len(events) % 3 else [browsers]}}
+
+
+def texts_around(events):
+    lines = [*map(json.dumps, events[:8])]
+    yield "\n".join(f"12:00:01 \x1b[32mINFO\x1b[0m sent {line} ok" for line in lines)
+    yield "\n".join(json.dumps({"level": 30, "time": 1, "msg": f"data: {line}"}) for line in lines)
+    yield "\n".join(json.dumps({"level": 30, "time": 1, **event}) for event in events[:8])
+    yield json.dumps({"cases": [{"events": events[:4]}, {"body": sse(*events[:3]).decode()}]})
+    yield "# A run\n```json\n" + json.dumps(events[:4], indent=2) + "\n```\n"
+    yield "id,event\n" + "\n".join('1,"' + line.replace('"', '""') + '"' for line in lines)
+
+
+def model_requests():
+    """Each dialect's path, and a request with a tool that has been called and answered."""
+    schema = {
+        "type": "object",
+        "properties": {
+            "a": {"type": "array", "items": {"$ref": "#/$defs/b"}, "minItems": 1},
+            "c": {"anyOf": [{"type": "string", "minLength": 2, "format": "date"}, {"enum": [1]}]},
+        },
+        "required": ["a", "c"],
+        "$defs": {"b": {"type": "integer", "minimum": 1, "maximum": 5, "multipleOf": 2}},
+    }
+    function, called = {"name": "f", "parameters": schema}, {"name": "f", "arguments": "{}"}
+    user, text = {"role": "user", "content": "Hi"}, {"text": "Hi"}
+    requests = {
+        "/v1/chat/completions": {
+            "messages": [
+                {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a"}}]},
+                {"role": "assistant", "tool_calls": [{"id": "a", "function": called}]},
+                {"role": "tool", "tool_call_id": "a", "content": "1"},
+            ],
+            "tools": [{"type": "function", "function": function}],
+            "response_format": {"type": "json_schema", "json_schema": {"schema": schema}},
+            "stream_options": {"include_usage": True},
+        },
+        "/v1/responses": {
+            "input": [
+                user,
+                {"type": "function_call", "call_id": "a", **called},
+                {"type": "function_call_output", "call_id": "a", "output": "1"},
+            ],
+            "tools": [{"type": "function", **function}],
+            "include": ["reasoning.encrypted_content"],
+        },
+        "/v1/messages": {
+            "system": [{"type": "text", **text}],
+            "messages": [
+                user,
+                {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "f"}]},
+                {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a"}]},
+            ],
+            "tools": [{"name": "f", "input_schema": schema}],
+            "thinking": {"type": "enabled"},
+        },
+        "/v1beta/models/m:streamGenerateContent": {
+            "contents": [
+                {"role": "model", "parts": [text, {"functionCall": {"name": "f", "args": {}}}]},
+                {"role": "user", "parts": [{"functionResponse": {"name": "f", "response": {}}}]},
+            ],
+            "tools": [{"functionDeclarations": [function]}],
+            "generationConfig": {"thinkingConfig": {"includeThoughts": True}},
+        },
+        "/model/m/converse-stream": {
+            "messages": [
+                {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": "f"}}]},
+                {"role": "user", "content": [{"toolResult": {"toolUseId": "a", "content": [text]}}]},
+            ],
+            "toolConfig": {"tools": [{"toolSpec": {"name": "f", "inputSchema": {"json": schema}}}]},
+        },
+    }
+    for path, body in requests.items():
+        yield from ([path, {"model": "m", "stream": stream, **body}] for stream in (True, False))
 
 
 def patched(events):
@@ -161,12 +325,27 @@ def seeds(target):
         yield from ("\n".join(map(json.dumps, events)).encode() for events in conversations)
         yield from (json.dumps(events[:6], indent=1).encode() for events in conversations)
     elif target == "protobuf":
-        from support.witness import Witness
-
-        with Witness() as witness:
-            yield from (witness.encode_protobuf(events) for events in conversations)
+        yield from (b"".join(map(frame_of, events)) for events in conversations)
+    elif target == "embedded":
+        yield from (text.encode() for events in conversations[:8] for text in texts_around(events))
+    elif target == "compressed":
+        for body in (sse(*events) for events in conversations[:8]):
+            yield from (b"\0" + gzip.compress(body), b"\1" + zlib.compress(body))
+            yield b"\4" + zlib.compress(gzip.compress(body))
+        yield from (b"\2\x0b\x02\x80data:\x03", b"\3\x28\xb5\x2f\xfd\x20\x05\x29\0\0data:")
+    elif target == "secrets":
+        for header in "Authorization: Basic dTpzZWNyZXQ=", "Cookie: a=secret", "Set-Cookie: s=12345678":
+            text = '{"apiKey": "s\\/ecret123", "delta": "Bearer secret 12345678 password=hunter22…"}'
+            yield f"http://u:secret@app.test/?token=a%20b1234567\n{header}\n{text}".encode()
+    elif target == "playback":
+        for events in conversations[:10]:
+            yield from (sse(*events), json.dumps(archive_of(events)).encode())
+            yield from (text.encode() for text in texts_around(events))
+    elif target == "dialects":
+        yield from (json.dumps(request).encode() for request in model_requests())
     else:
-        shape = {"har": archive_of, "patches": patched}.get(target, lambda e: [request_for(e), *e])
+        shapes = {"har": archive_of, "har-bytes": archive_of, "patches": patched}
+        shape = shapes.get(target, lambda events: [request_for(events), *events])
         yield from (json.dumps(shape(events)).encode() for events in conversations)
 
 
@@ -177,11 +356,17 @@ TARGETS = {
     "har": (check_recorded, mutate_json),
     "schema": (check_exchange, mutate_json),
     "patches": (check_exchange, mutate_json),
+    "embedded": (check_embedded, None),
+    "har-bytes": (check_recorded, None),
+    "compressed": (check_compressed, None),
+    "secrets": (hide_secrets, None),
+    "client": (reduce_events, mutate_json),
+    "playback": (play_back, None),
+    "dialects": (ask_model, mutate_json),
 }
 
 
-def main():
-    target, seconds = sys.argv[1:]
+def fuzz(seconds, target):
     run, mutator = TARGETS[target]
     folder = WORK / target
     folder.mkdir(parents=True, exist_ok=True)
@@ -201,4 +386,9 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    seconds, *targets = sys.argv[1:]
+    if len(targets) == 1:
+        fuzz(seconds, *targets)
+    else:  # atheris ends the process that it runs in
+        commands = ([sys.executable, __file__, seconds, target] for target in targets or TARGETS)
+        sys.exit(max(subprocess.call(command) for command in commands))

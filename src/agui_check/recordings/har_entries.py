@@ -3,6 +3,8 @@
 import codecs
 import re
 from collections.abc import Iterator
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 import msgspec
 
@@ -16,11 +18,15 @@ _SPACE = re.compile(rb"\s*")
 _TRAILING = re.compile(r"trailing characters \(byte (\d+)\)")
 # Inside a JSON string its quotes would be escaped.
 _RESPONSE_KEY = re.compile(rb'"response"\s*:\s*\{')
+_BODY_START = re.compile(rb'"content"\s*:\s*\{[^{}]{0,1000}?"text"\s*:\s*"')
+_LONGEST_ESCAPE = len(r"\u0000")
 _skip = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class Entries:
     """Iterating gives each entry's text and the line of its response.
+
+    Of a long response's body, the text has only the start; `unabridged` gives all of it.
 
     It raises EOFError if the file is cut off, and ValueError if it is no HAR.
     """
@@ -30,15 +36,27 @@ class Entries:
         self._chunks = iter(chunks)
         self._data = bytearray()
         self._line = 1
+        self._aside: IO[bytes] = SpooledTemporaryFile(_WINDOW)  # noqa: SIM115 (`__iter__` closes it)
+        self._aside_at = 0
+
+    @property
+    def is_abridged(self) -> bool:
+        return self._aside_at > 0
+
+    def unabridged(self, entry: bytearray) -> bytearray:
+        self._aside.seek(0)
+        entry[self._aside_at : self._aside_at] = self._aside.read()
+        return entry
 
     def __iter__(self) -> Iterator[tuple[bytearray, int]]:
         self._fill()
         self._data = self._data.removeprefix(codecs.BOM_UTF8)
-        for name in self._members():
-            if name == "log":
-                yield from self._log()
-            else:
-                self._value()
+        with self._aside:
+            for name in self._members():
+                if name == "log":
+                    yield from self._log()
+                else:
+                    self._value()
         if self._next_byte():
             raise ValueError(f"more follows its end, on line {self._line}")
 
@@ -93,10 +111,31 @@ class Entries:
         self._next_byte()
         if len(self._data) < _WINDOW // 2:
             self._fill()
+        self._aside_at = 0
         while (end := self._end_of_value()) is None:
-            if not self._fill():
+            if not (self._set_body_aside() or self._fill()):
                 raise EOFError
         return self._take(end)
+
+    def _set_body_aside(self) -> bool:
+        """Move what a response's body has beyond its first window to a file."""
+        if self.is_abridged or not (body := _BODY_START.search(self._data)):
+            return False
+        start = body.end()
+        kept, is_whole = _string_in(self._data[start : start + _WINDOW])
+        if is_whole or len(self._data) < start + _WINDOW:
+            return False
+        self._aside_at = start + kept
+        entry, self._data = self._data[: self._aside_at], self._data[self._aside_at :]
+        self._aside.seek(0)
+        self._aside.truncate()
+        while not is_whole:
+            size, is_whole = _string_in(self._data)
+            self._aside.write(self._take(size))
+            if not (is_whole or self._fill()):
+                raise EOFError
+        self._data[:0] = entry
+        return True
 
     def _end_of_value(self) -> int | None:
         """None if it goes on past what is held."""
@@ -132,3 +171,12 @@ class Entries:
             if len(self._data) >= max(_WINDOW, 2 * before):
                 break
         return len(self._data) > before
+
+
+def _string_in(data: bytearray) -> tuple[int, bool]:
+    """How far the content of a JSON string goes, without half an escape, and if it ends there."""
+    masked = data.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    if (end := masked.find(b'"')) >= 0:
+        return end, True
+    escape = masked.find(b"\\", -_LONGEST_ESCAPE)
+    return len(data) if escape < 0 else escape, False

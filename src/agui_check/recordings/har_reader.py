@@ -72,7 +72,16 @@ def _candidates(entries: Entries) -> Iterator[tuple[float, SavedExchange]]:
             # Without a time, it stays behind the entry before it.
             with suppress(msgspec.ValidationError, ValueError, OverflowError):
                 began = msgspec.convert(entry.started, datetime).timestamp()
-            if not is_asset(entry):
-                yield began, as_exchange(entry, line)
+            if is_asset(entry) or (entries.is_abridged and not _begins_as_agui(entry)):
+                continue
+            if entries.is_abridged:
+                entry = msgspec.convert(loads(entries.unabridged(text)), har.Entry)
+            yield began, as_exchange(entry, line)
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise CheckError(printable(f"the HAR file is damaged: {error}")) from None
+
+
+def _begins_as_agui(entry: har.Entry) -> bool:
+    if (content := entry.response.content) and content.text:
+        content.text = content.text[: len(content.text) // 4 * 4]  # as base64 needs
+    return bool(as_exchange(entry, None).replay(Options(), Threads()).is_agui)

@@ -61,6 +61,7 @@ OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 MESSAGES = {
     "Event": " ".join(f"{name}:{name}" for name in EVENTS),
     **{name: f"base:Base {fields}" for name, (_, fields) in EVENTS.items()},
+    "Rows": " ".join(f"{name}:{name}[]" for name in EVENTS),
     "Base": "type:int64 timestamp:int64 rawEvent:Value metadata:Struct",
     "Operation": "op:int64 path! from value:Value",
     "Usage": "provider model inputTokens:int64 outputTokens:int64 totalTokens:int64 "
@@ -98,6 +99,22 @@ def _shallow_structs() -> descriptor_pb2.FileDescriptorProto:
     return file
 
 
+def _as_columns(file: descriptor_pb2.FileDescriptorProto) -> descriptor_pb2.FileDescriptorProto:
+    """The events with every field repeated. As proto3, it refuses a string that is not UTF-8."""
+    columns = descriptor_pb2.FileDescriptorProto(name="columns", package="columns", syntax="proto3")
+    columns.message_type.extend(m for m in file.message_type if m.name in ("Event", "Base", *EVENTS))
+    for message in columns.message_type:
+        for field in message.field:
+            if message.name == "Event" or field.name == "base":
+                field.type_name = field.type_name.replace(file.package, columns.package)
+            else:
+                field.label = _Field.LABEL_REPEATED
+                if field.type == _Field.TYPE_MESSAGE:
+                    field.type = _Field.TYPE_BYTES
+                    field.ClearField("type_name")
+    return columns
+
+
 def _build() -> tuple[Any, dict[str, dict[str, Any]], list[tuple[Any, bool]]]:
     file = descriptor_pb2.FileDescriptorProto(
         name="agui_check.proto", package="agui_check", dependency=["google/protobuf/struct.proto"]
@@ -122,6 +139,7 @@ def _build() -> tuple[Any, dict[str, dict[str, Any]], list[tuple[Any, bool]]]:
     pool = descriptor_pool.DescriptorPool()
     pool.Add(_shallow_structs())
     pool.Add(file)
+    pool.Add(_as_columns(file))
     built = pool.FindFileByName(file.name).message_types_by_name
     fields = [
         (field, declared.label == _Field.LABEL_REPEATED)
@@ -135,6 +153,6 @@ def _build() -> tuple[Any, dict[str, dict[str, Any]], list[tuple[Any, bool]]]:
 _pool, DEFAULTS, FIELDS = _build()
 _classes: list[Any] = [
     message_factory.GetMessageClass(_pool.FindMessageTypeByName(name))
-    for name in ("agui_check.Event", "google.protobuf.Struct", "google.protobuf.ListValue")
+    for name in ("agui_check.Event", "agui_check.Rows", "columns.Event", "google.protobuf.Struct", "google.protobuf.ListValue")
 ]
-Envelope, Object, Array = _classes
+Envelope, Rows, Columns, Object, Array = _classes

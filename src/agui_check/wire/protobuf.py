@@ -1,6 +1,8 @@
 """The protobuf binding: events behind four-byte lengths."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -12,12 +14,17 @@ from agui_check.rules import lifecycle, payload, transport
 from agui_check.rules.draft import DraftFinding
 from agui_check.rules.rule import ABORTS
 from agui_check.wire.frames import Batch
+from agui_check.wire.proto_columns import alike_to_json
 from agui_check.wire.proto_json import MalformedError, event_to_json
 from agui_check.wire.proto_schema import EVENTS, Envelope
 
 _HEADER = 4
+_HEAD = _HEADER + 4  # with the tag and the length of the envelope's field
+_FEWEST_ALIKE = 12  # fewer are quicker one by one
 _LENGTH_DELIMITED = 2
 _MOST_FAILURES = 100  # past these, the body is not made of frames at all
+
+Read = bytes | list[bytes | DraftFinding]  # an event's JSON, or else what there is in its place
 
 
 class ProtobufParser:
@@ -29,39 +36,58 @@ class ProtobufParser:
     def feed(self, chunk: bytes) -> Iterator[Batch | DraftFinding]:
         if self._out_of_step:
             return
-        buffer = self._buffer
-        buffer += chunk
+        self._buffer += chunk
         frames: list[bytes] = []
-        start = 0
-        while len(buffer) - start >= _HEADER:
-            length = int.from_bytes(buffer[start : start + _HEADER], "big")
-            end = start + _HEADER + length
-            if length > EVENT_BYTES:
-                self._out_of_step = True
-                message = (
-                    f"a frame claims {length:,} bytes: it is far larger than a client takes, "
-                    "or its length is missing or not big-endian"
-                )
-                read: list[bytes | DraftFinding] = [_malformed(message, "length")]
-            elif end > len(buffer):
-                break
-            else:
-                read = _read(bytes(buffer[start + _HEADER : end]))
+        for read in self._read_whole_frames():
+            if isinstance(read, bytes):
+                frames.append(read)
+                continue
+            self._failures = 0 if frames else self._failures
+            yield from _batch(frames)
+            frames = []
             for part in read:
                 if isinstance(part, bytes):
                     frames.append(part)
-                    self._failures = 0
                 else:
                     self._failures += part.rule is transport.MALFORMED_PROTOBUF
-                    self._out_of_step |= self._failures == _MOST_FAILURES
-                    yield from _batch(frames)
-                    frames = []
                     yield part
-            start = min(end, len(buffer))
-            if self._out_of_step:
-                start = len(buffer)
-        del buffer[:start]
+            if self._failures == _MOST_FAILURES:
+                self._give_up()
+                return
+        self._failures = 0 if frames else self._failures
         yield from _batch(frames)
+        if (length := _claimed(self._buffer)) > EVENT_BYTES:
+            self._give_up()
+            message = (
+                f"a frame claims {length:,} bytes: it is far larger than a client takes, "
+                "or its length is missing or not big-endian"
+            )
+            yield _malformed(message, "length")
+
+    def _give_up(self) -> None:
+        self._out_of_step = True
+        self._buffer.clear()
+
+    def _read_whole_frames(self) -> Iterator[Read]:
+        """In their order, though those of one type are converted together."""
+        if len(self._buffer) < _HEADER + _claimed(self._buffer):
+            return iter(())
+        data, start, held = bytes(self._buffer), 0, len(self._buffer)
+        tags: list[bytes] = []
+        by_tag: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        while True:
+            size, tag = _size_and_tag(data[start : start + _HEAD])
+            if (end := start + size) > held:
+                break
+            tags.append(tag)
+            by_tag[tag].append(data[start + _HEADER : end])
+            start = end
+        del self._buffer[:start]
+        readers: dict[bytes, Iterator[Read]] = {
+            tag: (tag and len(alike) >= _FEWEST_ALIKE and alike_to_json(alike)) or map(_read, alike)
+            for tag, alike in by_tag.items()
+        }
+        return map(next, map(readers.__getitem__, tags))
 
     def finish(self) -> Iterator[DraftFinding]:
         if self._buffer:
@@ -69,6 +95,20 @@ class ProtobufParser:
             yield DraftFinding(
                 lifecycle.RUN_UNTERMINATED, message, cause="mid-frame", client=ABORTS
             )
+
+
+def _claimed(data: bytes | bytearray) -> int:
+    return int.from_bytes(data[:_HEADER], "big")
+
+
+@lru_cache(maxsize=4096)
+def _size_and_tag(head: bytes) -> tuple[int, bytes]:
+    """Of the frame that begins so. The tag is empty unless one short field fills the frame."""
+    length, rest = _claimed(head), head[_HEADER:]
+    tag = rest[: 1 if rest < b"\x80" else 2]
+    low, high = rest[len(tag) :].ljust(2, b"\xff")[:2]
+    filled = 1 + low if low < 0x80 else 2 + (low - 0x80) + (high << 7) if high < 0x80 else -1
+    return _HEADER + length, tag if filled > 0 and len(tag) + filled == length else b""
 
 
 def _batch(frames: list[bytes]) -> list[Batch]:
@@ -80,7 +120,7 @@ def _malformed(message: str, cause: str) -> DraftFinding:
     return DraftFinding(transport.MALFORMED_PROTOBUF, message, cause=cause, spoils_event=True)
 
 
-def _read(data: bytes) -> list[bytes | DraftFinding]:
+def _read(data: bytes) -> Read:
     try:
         envelope = Envelope.FromString(data)
         arms = envelope.ListFields()
@@ -94,7 +134,7 @@ def _read(data: bytes) -> list[bytes | DraftFinding]:
     if len(data) + _HEADER > CLIENT_BUFFER:
         message = f"the frame has {len(data):,} bytes; the client takes {CLIENT_BUFFER:,}"
         return [DraftFinding(transport.TOO_LARGE, message), frame]
-    return [frame]
+    return frame
 
 
 def _explain_envelope(envelope: Any, arm_count: int) -> DraftFinding:

@@ -1,0 +1,90 @@
+"""The ways in which large inputs are read give what the plain ways give."""
+
+import base64
+import gzip
+import json
+import random
+import tracemalloc
+
+import pytest
+from support.conversations import conversation
+from support.streams import finished, sse, started
+
+from agui_check import check
+from agui_check.recordings import har_entries
+from agui_check.wire import protobuf
+from agui_check.wire.frames import Batch
+from agui_check.wire.proto_columns import alike_to_json
+from agui_check.wire.proto_writer import frame_of, with_length
+
+
+def delta(text, **more):
+    return {"type": "TEXT_MESSAGE_CONTENT", "messageId": "m", "delta": text, **more}
+
+
+def parsed(frames):
+    parts = protobuf.ProtobufParser().feed(b"".join(frames))
+    return [each for p in parts for each in (p.frames if isinstance(p, Batch) else [p.message])]
+
+
+def test_protobuf_events_of_one_type_are_converted_together():
+    events = [delta(text, timestamp=n) for n, text in enumerate(["a", '"é\n', "🙂" * 99])]
+    assert [*map(json.loads, alike_to_json([frame_of(e)[4:] for e in events]))] == events
+
+
+def test_a_doubled_protobuf_field_does_not_fill_in_for_a_missing_one():
+    def content(*deltas):
+        fields = b"\x0a\x02\x08\x01\x12\x01m" + b"".join(b"\x1a\x01" + text for text in deltas)
+        return with_length(bytes([0x12, len(fields)]) + fields)
+
+    frames = parsed([content(b"a")] * 20 + [content(b"b", b"c"), content()])
+    assert [json.loads(frame)["delta"] for frame in frames[-3:]] == ["a", "c", ""]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_protobuf_frames_read_the_same_together_as_alone(seed, monkeypatch):
+    monkeypatch.setattr(protobuf, "_FEWEST_ALIKE", 2)
+    rng, whole = random.Random(seed), [*map(frame_of, conversation(seed, seed % 2))]
+    for _ in range(30):
+        frames = whole * 2
+        damaged = bytearray(frames[at := rng.randrange(len(frames))])
+        damaged[rng.randrange(4, len(damaged))] = rng.choice([0, 1, 0x10, 0x12, 0x1A, 0xFF])
+        frames[at] = bytes(damaged)
+        assert parsed(frames) == [each for frame in frames for each in parsed([frame])]
+
+
+def archive(*contents):
+    request = {"method": "POST", "url": "http://app.test/"}
+    entries = [{"request": request, "response": {"status": 200, "content": c}} for c in contents]
+    return json.dumps({"log": {"entries": entries}}).encode()
+
+
+def stream(text):
+    body = sse(started(), {"type": "RAW", "event": text}, finished()).decode()
+    return {"mimeType": "text/event-stream; charset=utf-8", "text": body}
+
+
+@pytest.mark.parametrize("kind", ["text/javascript", "application/json", "application/pdf"])
+def test_a_hars_long_foreign_body_is_never_held(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(har_entries, "_WINDOW", 4096)
+    text = json.dumps({"rows": ['é\\"'] * 400_000})
+    content = {"mimeType": kind, "text": text}
+    if "pdf" in kind:
+        content |= {"text": base64.b64encode(text.encode()).decode(), "encoding": "base64"}
+    (path := tmp_path / "a.har").write_bytes(gzip.compress(archive(content, stream("")), 1))
+    check(path)  # for the imports
+    tracemalloc.start()
+    count = check(path).event_count
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 3
+    assert peak < len(text) / 2
+
+
+@pytest.mark.parametrize("shift", range(16))
+def test_a_hars_long_stream_is_whole_wherever_it_is_set_aside(tmp_path, monkeypatch, shift):
+    monkeypatch.setattr(har_entries, "_WINDOW", 4096)
+    long = stream("x" * shift + '\\"é' * 40_000)
+    (path := tmp_path / "a.har").write_bytes(archive(long, stream("y" * 400_000), long))
+    report = check(path)
+    assert (report.ok, report.event_count) == (True, 9)
