@@ -114,7 +114,7 @@ def pytest_turn(path: Path) -> float:
             return [run for run in exchanges_in(path).values() if b"RUN_FINISHED" in run[-1]]
 
     test = Path(__file__).with_name("turns.py")
-    options = "-p no:terminal -p no:cacheprovider -c".split()
+    options = "-p", "no:terminal", "-p", "no:cacheprovider", "--rootdir", str(test.parent), "-c"
     assert pytest.main([str(test), *options, os.devnull], [Timer()]) == 0
     return figure[0]
 

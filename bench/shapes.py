@@ -115,7 +115,9 @@ def as_har(events: Iterable[Event], bundle_bytes: int = 300_000) -> Iterator[byt
     line = 'function f(a){return a+"\\n"}\n'
     script = {"mimeType": "text/javascript", "text": line * (bundle_bytes // len(line))}
     pixels = base64.b64encode(random.Random(1).randbytes(3000)).decode()
-    image = har_entry("GET", "a.png", {"mimeType": "image/png", "text": pixels, "encoding": "base64"})
+    image = har_entry(
+        "GET", "a.png", {"mimeType": "image/png", "text": pixels, "encoding": "base64"}
+    )
     yield b'{"log": {"version": "1.2", "entries": [\n'
     yield json.dumps(har_entry("GET", "app.js", script), indent=2).encode()
     for run in runs_in(events):

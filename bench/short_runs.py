@@ -145,6 +145,7 @@ def graph_run(rng: random.Random) -> list[Event]:
     """A graph framework reports each node's callbacks as RAW, and repeats them in `rawEvent`."""
     turn, ids = Turn(rng, []), {"threadId": new_id(rng), "runId": new_id(rng)}
     context = {f"graph_{key}": new_id(rng) for key in ("thread", "node", "checkpoint", "task")}
+    context |= {f"{key}_namespace": f"agent:{new_id(rng)}" for key in ("graph", "run", "task")}
     context |= {"step": 1, "triggers": ["branch:agent"], "path": ["pull", "agent"], "model": "s-1"}
     blanks = {"extras": {}, "response_metadata": {}, "name": None, "usage": None, "invalid": []}
 

@@ -174,6 +174,10 @@ def test_a_malformed_request_is_refused(model, post, path):
     assert model.calls == []
 
 
+def test_malformed_stream_options_are_refused(model, post):
+    assert post(CHAT, messages=[HI], stream=True, stream_options=1.5).status_code == 400
+
+
 class Size(Enum):
     SMALL = "small"
 

@@ -215,7 +215,11 @@ def archive_of(events):
         "request": entry["request"],
         "response": {
             "status": 200,
-            "content": {"mimeType": "text/event-stream", "size": 0, "text": "Ã©" * (len(events) % 2)},
+            "content": {
+                "mimeType": "text/event-stream",
+                "size": 0,
+                "text": "Ã©" * (len(events) % 2),
+            },
             "_error": "net::ERR_ABORTED",
         },
         "_eventSourceMessages": [{"data": json.dumps(event)} for event in events[:5]],
@@ -287,7 +291,10 @@ def model_requests():
         "/model/m/converse-stream": {
             "messages": [
                 {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": "f"}}]},
-                {"role": "user", "content": [{"toolResult": {"toolUseId": "a", "content": [text]}}]},
+                {
+                    "role": "user",
+                    "content": [{"toolResult": {"toolUseId": "a", "content": [text]}}],
+                },
             ],
             "toolConfig": {"tools": [{"toolSpec": {"name": "f", "inputSchema": {"json": schema}}}]},
         },
@@ -334,8 +341,14 @@ def seeds(target):
             yield b"\4" + zlib.compress(gzip.compress(body))
         yield from (b"\2\x0b\x02\x80data:\x03", b"\3\x28\xb5\x2f\xfd\x20\x05\x29\0\0data:")
     elif target == "secrets":
-        for header in "Authorization: Basic dTpzZWNyZXQ=", "Cookie: a=secret", "Set-Cookie: s=12345678":
-            text = '{"apiKey": "s\\/ecret123", "delta": "Bearer secret 12345678 password=hunter22…"}'
+        for header in (
+            "Authorization: Basic dTpzZWNyZXQ=",
+            "Cookie: a=secret",
+            "Set-Cookie: s=12345678",
+        ):
+            text = (
+                '{"apiKey": "s\\/ecret123", "delta": "Bearer secret 12345678 password=hunter22…"}'
+            )
             yield f"http://u:secret@app.test/?token=a%20b1234567\n{header}\n{text}".encode()
     elif target == "playback":
         for events in conversations[:10]:

@@ -85,13 +85,14 @@ class ScriptedModel:
         else:
             try:
                 request = Request(json.loads(await read_body(receive)), path)
-                prompt = dialect.read(request)
+                prompt, usage = dialect.read(request), dialect.usage(request)
             except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
                 await _refuse(send, dialect, 400, f"the body is not a {dialect.name} request")
             else:
-                await _answer(send, dialect, request, self._take_turn(dialect, request, prompt))
+                call = self._take_turn(dialect, request, prompt, usage)
+                await _answer(send, dialect, request, call)
 
-    def _take_turn(self, dialect: Dialect, request: Request, prompt: Prompt) -> ModelCall:
+    def _take_turn(self, dialect: Dialect, request: Request, prompt: Prompt, usage: Usage | None) -> ModelCall:
         due = _reply_to(prompt, self._replies[0]) if self._replies else None
         reply = due or _reply_to(prompt, self._fallback) or DEFAULT_REPLY
         log = self.calls
@@ -103,7 +104,7 @@ class ScriptedModel:
         # Only a stream has an order of arrival.
         plain = replace(reply, interleaved=False, calls_first=False)
         said = dialect.express(reply if dialect.streams(request) else plain, request)
-        usage = None if reply.failure in ("http-500", "drop") else dialect.usage(request)
+        usage = None if reply.failure in ("http-500", "drop") else usage
         log.append(call := ModelCall(request.body, prompt, reply, said, usage))
         return call
 

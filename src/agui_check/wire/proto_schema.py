@@ -102,7 +102,9 @@ def _shallow_structs() -> descriptor_pb2.FileDescriptorProto:
 def _as_columns(file: descriptor_pb2.FileDescriptorProto) -> descriptor_pb2.FileDescriptorProto:
     """The events with every field repeated. As proto3, it refuses a string that is not UTF-8."""
     columns = descriptor_pb2.FileDescriptorProto(name="columns", package="columns", syntax="proto3")
-    columns.message_type.extend(m for m in file.message_type if m.name in ("Event", "Base", *EVENTS))
+    columns.message_type.extend(
+        m for m in file.message_type if m.name in ("Event", "Base", *EVENTS)
+    )
     for message in columns.message_type:
         for field in message.field:
             if message.name == "Event" or field.name == "base":
@@ -153,6 +155,12 @@ def _build() -> tuple[Any, dict[str, dict[str, Any]], list[tuple[Any, bool]]]:
 _pool, DEFAULTS, FIELDS = _build()
 _classes: list[Any] = [
     message_factory.GetMessageClass(_pool.FindMessageTypeByName(name))
-    for name in ("agui_check.Event", "agui_check.Rows", "columns.Event", "google.protobuf.Struct", "google.protobuf.ListValue")
+    for name in (
+        "agui_check.Event",
+        "agui_check.Rows",
+        "columns.Event",
+        "google.protobuf.Struct",
+        "google.protobuf.ListValue",
+    )
 ]
 Envelope, Rows, Columns, Object, Array = _classes
