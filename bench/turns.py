@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+WARM_UP = 30  # turns that pay for imports
+
 
 def test_turns(agui: Any, timed: Any, answers: list[list[bytes]]) -> None:
     # A snapshot of messages or of the input would not fit the request that the fixture makes.
@@ -20,5 +22,6 @@ def test_turns(agui: Any, timed: Any, answers: list[list[bytes]]) -> None:
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": body})
 
-    agui(app).say("Hello")  # the first pays for imports
-    timed(lambda _: agui(app).say("Hello"), usable[1:])
+    for _ in usable[:WARM_UP]:
+        agui(app).say("Hello")
+    timed(lambda _: agui(app).say("Hello"), usable[WARM_UP:])

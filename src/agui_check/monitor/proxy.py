@@ -67,6 +67,7 @@ class ReverseProxy:
 
     def __init__(self, url: str, headers: Headers, on_failure: Callable[[str], str]) -> None:
         self.upstream = parse_url(url)
+        self._address = self.upstream.copy_with(userinfo=b"")
         added = valid_headers(headers)
         if self.upstream.userinfo:
             login = basic_login(self.upstream.username, self.upstream.password)
@@ -107,7 +108,7 @@ class ReverseProxy:
         headers = [pair for pair in _end_to_end(scope["headers"]) if pair[0] not in replaced]
         return httpx2.Request(
             scope["method"],
-            self.upstream.copy_with(userinfo=b""),
+            self._address,
             headers=[*replaced.items(), *headers],
             content=body,
             extensions={"target": path + (b"?" + query if query else b"")},

@@ -5,6 +5,7 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import anyio
@@ -28,6 +29,7 @@ GivenHeaders = Mapping[str, str] | Iterable[tuple[str, str]]
 
 _JSON_TYPE = "application/json"
 _LONGEST_ANSWER = 1024 * 1024
+_parsed = lru_cache(maxsize=16)(httpx2.URL)  # each turn would parse its URL twice
 _MOST_REDIRECTS = 5
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -203,12 +205,12 @@ class Endpoint:
         method, url, body = outgoing
         headers = httpx2.Headers({"Content-Type": _JSON_TYPE, "Accept": accept})
         headers.update(self.headers)
-        request = self._client.build_request(method, url, content=body, headers=headers)
+        request = self._client.build_request(method, _parsed(url), content=body, headers=headers)
         return request.headers.multi_items()
 
     async def _send(self, outgoing: Outgoing, headers: Headers) -> httpx2.Response:
         method, url, body = outgoing
-        request = httpx2.Request(method, url, content=body, headers=headers)
+        request = httpx2.Request(method, _parsed(url), content=body, headers=headers)
         auth = (request.url.username, request.url.password) if request.url.userinfo else None
         origin = _origin(request.url)
         for _ in range(_MOST_REDIRECTS + 1):

@@ -92,7 +92,9 @@ class ScriptedModel:
                 call = self._take_turn(dialect, request, prompt, usage)
                 await _answer(send, dialect, request, call)
 
-    def _take_turn(self, dialect: Dialect, request: Request, prompt: Prompt, usage: Usage | None) -> ModelCall:
+    def _take_turn(
+        self, dialect: Dialect, request: Request, prompt: Prompt, usage: Usage | None
+    ) -> ModelCall:
         due = _reply_to(prompt, self._replies[0]) if self._replies else None
         reply = due or _reply_to(prompt, self._fallback) or DEFAULT_REPLY
         log = self.calls
