@@ -1,5 +1,6 @@
 """The visual report, in a real browser, on a wide screen and a narrow one."""
 
+import random
 import re
 import sys
 from pathlib import Path
@@ -241,6 +242,15 @@ def test_each_file_leads_to_its_own_findings(show, folder_page):
     assert page.evaluate(CUT_OFF) == []
     page.go_back()
     expect(page.locator("a:focus")).to_contain_text("last.sse")
+
+
+def test_a_failure_too_large_for_the_page_keeps_its_surroundings(show, monkeypatch):
+    monkeypatch.setattr("agui_check.results.view._SHELF_BYTES", 20_000)
+    noise = [event("RAW", event=random.Random(n).randbytes(500).hex()) for n in range(100)]
+    page = show(page_of(in_run(*noise, text("END", "stray"))))
+    expect(card(page, "Conversation")).to_contain_text("Left out for size.")
+    expect(page.locator(".row.gap")).to_have_text("91 events left out")
+    expect(page.locator(".pane .code")).to_contain_text('"messageId": "stray"')
 
 
 def test_the_verdict_needs_no_script(browser, folder_page):

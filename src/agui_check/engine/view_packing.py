@@ -14,7 +14,6 @@ from agui_check.base.secrets import Secrets
 from agui_check.client_model.client import Json
 from agui_check.engine.view_blanking import blanked
 from agui_check.engine.view_conversation import held_after
-from agui_check.protocol.request import parse_request
 
 _BRIEF_FROM = 16 * 1024  # packed bytes from which a second, brief pack is worth having
 
@@ -27,11 +26,11 @@ class Events(NamedTuple):
 
 
 def packs_of(
-    events: Events, request: object, secrets: Secrets, essential: Collection[int]
+    events: Events, request: bytes | None, secrets: Secrets, essential: Collection[int]
 ) -> list[bytes]:
     """All of it, and if that is large, the `essential` events alone."""
     try:
-        asked = [] if request is None else [dumps(parse_request(request))]
+        asked = [] if request is None else [request]
         # The request is blanked with the events, since either may name a secret of the other.
         frames, stretches = blanked(events.frames + asked, secrets.copy())
         sent = frames.pop().decode(errors="replace") if asked else None

@@ -4,8 +4,10 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from itertools import accumulate, takewhile
 
+from agui_check.base.jsontext import dumps
 from agui_check.base.secrets import Secrets
 from agui_check.engine.view_packing import Events, packs_of
+from agui_check.protocol.request import parse_request
 from agui_check.results.cursor import Cursor
 from agui_check.results.findings import Findings
 from agui_check.results.report import END_OF_STREAM
@@ -14,7 +16,7 @@ from agui_check.results.view import View
 _LEADING_EVENTS, _LEADING_BYTES = 100_000, 32 * 1024 * 1024
 _SURROUNDED = {"error": 100, "warning": 20, "info": 1}  # findings of each rule
 _SURROUNDING, _SURROUNDING_BYTES = 10, 8 * 1024 * 1024
-_RECENT_BATCHES = 32
+_RECENT_BATCHES, _HUGE_EVENT = 32, 1024 * 1024
 _GRAVITY = {"error": 2, "warning": 1, "info": 0}
 
 
@@ -25,7 +27,7 @@ class Recorder:
         self._cursor = cursor
         self._findings = findings
         self._secrets = secrets
-        self._request = request
+        self._request = None if request is None else dumps(parse_request(request))
         self._frames: list[bytes] = []
         self._lines: list[int] = []
         self._leading_room = _LEADING_BYTES
@@ -63,6 +65,8 @@ class Recorder:
         """Called before each batch, when the findings of the one before are in."""
         first = self._cursor.count
         self._collect()
+        if frames and len(frames[0]) > _HUGE_EVENT:  # only a batch's first can outgrow a block
+            self._recent.clear()
         self._recent.append((first, frames, lines))
         if first == len(self._frames) < _LEADING_EVENTS:
             room, fitting = self._leading_room, len(frames)

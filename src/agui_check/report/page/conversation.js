@@ -7,7 +7,12 @@ function contentOf(content) {
   return content.map((part) =>
     part.type === "text"
       ? contentOf(part.text)
-      : el("div", folded([part.type, part.source?.mimeType].filter(textOf).join(", "), () => el("pre", JSON.stringify(part, null, 2)))),
+      : el(
+          "div",
+          folded([part.type, part.source?.mimeType].filter(textOf).join(", "), () =>
+            el("pre", JSON.stringify(part, null, 2)),
+          ),
+        ),
   );
 }
 
@@ -55,7 +60,11 @@ function callBox(stream, call) {
     el("div.who", el("b", call.function.name), idLink(stream, call.id)),
     el("pre", call.function.arguments),
     call.results.map(({ content, error }) =>
-      el("div.result", el("span.kind", "result"), el("div", contentOf(content), error && el("div.text.error", error))),
+      el(
+        "div.result",
+        el("span.kind", "result"),
+        el("div", contentOf(content), error && el("div.text.error", error)),
+      ),
     ),
   );
 }
@@ -64,12 +73,22 @@ function turnRow(stream, { message, calls, incident }) {
   if (incident) {
     const { kind, name, agent, start } = incident;
     const where = link("id", { ...stream.place, event: start }, `event ${start}`);
-    return el(`li.turn.incident.kind-${kind}`, el("div.who", el("b", kind), agentTag(stream, agent), where), contentOf(name));
+    return el(
+      `li.turn.incident.kind-${kind}`,
+      el("div.who", el("b", kind), agentTag(stream, agent), where),
+      contentOf(name),
+    );
   }
   const { role, id, name, activityType, subagentRunId, content, error } = message;
   return el(
     `li.turn.role-${role}.${subagentRunId ? "nested" : ""}`,
-    el("div.who", el("b", role), name ?? activityType, agentTag(stream, subagentRunId), idLink(stream, id)),
+    el(
+      "div.who",
+      el("b", role),
+      name ?? activityType,
+      agentTag(stream, subagentRunId),
+      idLink(stream, id),
+    ),
     contentOf(content),
     error && el("div.text.error", error),
     calls.map((call) => callBox(stream, call)),
@@ -78,21 +97,23 @@ function turnRow(stream, { message, calls, incident }) {
 
 function conversationCard(stream) {
   const { followed, eventCount, messages, messageCount, state } = stream;
-  if (eventCount && !followed) return null;
+  if (eventCount && !followed) return card("Conversation", el("p.quiet", "Left out for size."));
   const turns = turnsOf(stream);
   const remarks = [
     !turns.length && "No messages.",
-    stream.findings.some((found) => found.severity === "error") && "Shown as if the client had not stopped at any error.",
+    stream.findings.some((found) => found.severity === "error") &&
+      "Shown as if the client had not stopped at any error.",
     followed < eventCount && `As of the first ${plural(followed, "event")}.`,
-    messages.length < messageCount && `${plural(messageCount - messages.length, "later message")} left out.`,
+    messages.length < messageCount &&
+      `${plural(messageCount - messages.length, "later message")} left out.`,
   ];
   const stateLines = state?.split("\n");
   const stateView = () => growingList("div.code.scroll", stateLines, (line) => el("div", line));
   return card(
     "Conversation",
-    turns.length > 0 && growingList("ol.turns.scroll", turns, (turn) => turnRow(stream, turn), FIRST_TURNS),
+    turns.length > 0 &&
+      growingList("ol.turns.scroll", turns, (turn) => turnRow(stream, turn), FIRST_TURNS),
     el("p.quiet.small", remarks.filter(Boolean).join(" ")),
     state !== null && folded("State", stateView),
   );
 }
-

@@ -12,7 +12,14 @@ function linesOf(value, lines = [], pointer = "", depth = 0, key = null, comma =
   lines.push({ pointer, depth, key, text: isList ? "[" : "{", kind: "object", value });
   members.forEach(([name, member], at) => {
     const inner = `${pointer}/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
-    linesOf(member, lines, inner, depth + 1, isList ? null : name, at < members.length - 1 ? "," : "");
+    linesOf(
+      member,
+      lines,
+      inner,
+      depth + 1,
+      isList ? null : name,
+      at < members.length - 1 ? "," : "",
+    );
   });
   lines.push({ pointer, depth, key: null, text: isList ? "]" : "}", kind: "object", comma });
   return lines;
@@ -20,16 +27,29 @@ function linesOf(value, lines = [], pointer = "", depth = 0, key = null, comma =
 
 // A field that the event lacks gets a line of its own, in the nearest object that is there.
 function mark(lines, { pointer, severity }) {
-  const at = lines.findLastIndex((line) => "value" in line && `${pointer}/`.startsWith(`${line.pointer}/`));
+  const at = lines.findLastIndex(
+    (line) => "value" in line && `${pointer}/`.startsWith(`${line.pointer}/`),
+  );
   const line = lines[at];
   const key = pointer.slice(line.pointer.length + 1);
   const isMissing = isObject(line.value) && /^\w+$/.test(key) && !Array.isArray(line.value);
   if (!isMissing) line.severity ??= severity;
-  else lines.splice(at + 1, 0, { pointer, depth: line.depth + 1, key, text: "missing", kind: "missing", value: null, severity });
+  else
+    lines.splice(at + 1, 0, {
+      pointer,
+      depth: line.depth + 1,
+      key,
+      text: "missing",
+      kind: "missing",
+      value: null,
+      severity,
+    });
 }
 
 function lineRow({ pointer, depth, key, text, kind, comma, severity, value }, isId, stream) {
-  const shown = isId(pointer, value) ? link("string", { ...stream.place, search: value }, text) : el(`bdi.${kind}`, text);
+  const shown = isId(pointer, value)
+    ? link("string", { ...stream.place, search: value }, text)
+    : el(`bdi.${kind}`, text);
   const parts = [key !== null && [el("bdi.key", JSON.stringify(key)), ": "], shown, comma];
   const row = severity ? el(`mark.${severity}`, parts) : el("div", parts);
   row.style.paddingLeft = `${2 * Math.min(depth, 10) + 1}ch`;
@@ -51,15 +71,33 @@ const eventAt = (stream, index) => stream.events.find((event) => event.index ===
 function eventBox(stream, index, findings, { label, line, excerpt }) {
   const event = eventAt(stream, index);
   line = event?.line || line;
-  const title = [link("", { ...stream.place, event: index }, `Event ${index}`), line && `, line ${line}`, label && `: ${label}`];
+  const title = [
+    link("", { ...stream.place, event: index }, `Event ${index}`),
+    line && `, line ${line}`,
+    label && `: ${label}`,
+  ];
   if (!event) {
-    return el("div.event", el("h3", title), el("pre.code", excerpt), el("p.quiet.small", "The page does not hold this event whole."));
+    return el(
+      "div.event",
+      el("h3", title),
+      el("pre.code", excerpt),
+      el("p.quiet.small", "The page does not hold this event whole."),
+    );
   }
-  return el("div.event", el("h3", title), formatted(stream, event, findings), folded("Unformatted", () => copyable(event.text.trim())));
+  return el(
+    "div.event",
+    el("h3", title),
+    formatted(stream, event, findings),
+    folded("Unformatted", () => copyable(event.text.trim())),
+  );
 }
 
 function requestBox(stream, findings) {
-  return el("div.event", el("h3", "The request"), formatted(stream, eventOf(-1, 0, stream.request), findings));
+  return el(
+    "div.event",
+    el("h3", "The request"),
+    formatted(stream, eventOf(-1, 0, stream.request), findings),
+  );
 }
 
 const isAtTheEnd = (found) => found?.eventIndex < 0 && Boolean(found.line);
@@ -69,16 +107,24 @@ function detailOf(stream, index, chosen) {
   const isOfRequest = (found) => found.category === "request" && stream.request;
   const here = stream.findingsAt.get(index) ?? [];
   const findings = chosen ? [chosen] : index < 0 ? here.filter(isOfRequest) : here;
-  const related = grouped(findings.filter((found) => found.relatedEventIndex >= 0), (found) => found.relatedEventIndex);
+  const related = grouped(
+    findings.filter((found) => found.relatedEventIndex >= 0),
+    (found) => found.relatedEventIndex,
+  );
   return el(
     "div",
     findings.map(findingBox),
     index >= 0 && eventBox(stream, index, findings, findings[0] ?? {}),
     index < 0 && stream.request && findings.every(isOfRequest) && requestBox(stream, findings),
-    isAtTheEnd(chosen) && !related.size && eventBox(stream, stream.eventCount - 1, [], { label: "the last one" }),
+    isAtTheEnd(chosen) &&
+      !related.size &&
+      eventBox(stream, stream.eventCount - 1, [], { label: "the last one" }),
     [...related].map(([at, [found]]) =>
-      eventBox(stream, at, [], { label: found.relatedLabel, line: found.relatedLine, excerpt: found.relatedExcerpt }),
+      eventBox(stream, at, [], {
+        label: found.relatedLabel,
+        line: found.relatedLine,
+        excerpt: found.relatedExcerpt,
+      }),
     ),
   );
 }
-

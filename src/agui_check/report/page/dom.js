@@ -3,7 +3,8 @@
 const ROW_HEIGHT = 28;
 const LOT = 60;
 // A flag's tags and the end of a Windows line are ordinary. The rest could hide or reorder text.
-const UNSEEN = /(\u{1f3f4}[\u{e0030}-\u{e007a}]{3,6}\u{e007f}|\r\n|[\t\n])|[\p{Cc}\p{Cs}\u200b\u2028-\u202e\u2060-\u206f\ufeff\u{e0000}-\u{e007f}]/gu;
+const UNSEEN =
+  /(\u{1f3f4}[\u{e0030}-\u{e007a}]{3,6}\u{e007f}|\r\n|[\t\n])|[\p{Cc}\p{Cs}\u200b\u2028-\u202e\u2060-\u206f\ufeff\u{e0000}-\u{e007f}]/gu;
 
 function visible(text) {
   return text.replace(UNSEEN, (char, ordinary) => {
@@ -32,7 +33,8 @@ const number = (count) => count.toLocaleString("en");
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const clip = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
 const pill = (status) => el(`span.pill.${status}`, status.replace("-", " "));
-const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", part) : part));
+const prose = (text) =>
+  text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", part) : part));
 const card = (title, ...children) =>
   el("section.card", { "aria-label": title }, el("h2", title), children);
 
@@ -42,7 +44,8 @@ function address(place) {
   return `#${new URLSearchParams(given)}`;
 }
 
-const link = (classes, place, ...children) => el(`a.${classes}`, { href: address(place) }, children);
+const link = (classes, place, ...children) =>
+  el(`a.${classes}`, { href: address(place) }, children);
 
 function button(label, action) {
   const element = el("button", { type: "button" }, label);
@@ -116,7 +119,10 @@ class WindowedList {
   paint() {
     const { scrollTop, clientHeight } = this.element;
     const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - 10, 0);
-    const end = Math.min(Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + 10, this.items.length);
+    const end = Math.min(
+      Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + 10,
+      this.items.length,
+    );
     for (const [position, row] of this.rows) {
       if (position >= first && position < end) continue;
       row.remove();
@@ -131,4 +137,3 @@ class WindowedList {
     }
   }
 }
-

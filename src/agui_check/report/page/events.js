@@ -1,13 +1,22 @@
 // The list of events with its search field, and the pane that shows the chosen one.
 
-const KEY_STEPS = { ArrowDown: 1, ArrowUp: -1, PageDown: 15, PageUp: -15, End: Infinity, Home: -Infinity };
+const KEY_STEPS = {
+  ArrowDown: 1,
+  ArrowUp: -1,
+  PageDown: 15,
+  PageUp: -15,
+  End: Infinity,
+  Home: -Infinity,
+};
 const UNREMARKABLE = new Set(["type", "timestamp", "rawEvent"]);
 
 function gistOf({ type, text, fields }) {
   if (!type) return text;
   const members = Object.entries(fields).filter(([name]) => !UNREMARKABLE.has(name));
   const gist = ([name, value]) =>
-    ID_FIELDS.includes(name) && textOf(value) ? clip(value, 12) : `${name === "delta" ? "" : `${name}: `}${JSON.stringify(value)}`;
+    ID_FIELDS.includes(name) && textOf(value)
+      ? clip(value, 12)
+      : `${name === "delta" ? "" : `${name}: `}${JSON.stringify(value)}`;
   return members.map(gist).join("  ");
 }
 
@@ -27,13 +36,27 @@ function withGaps({ events, eventCount }) {
 class EventsCard {
   constructor(stream) {
     this.stream = stream;
-    this.field = el("input", { type: "search", placeholder: "Search by id, type or text", "aria-label": "Search events" });
+    this.field = el("input", {
+      type: "search",
+      placeholder: "Search by id, type or text",
+      "aria-label": "Search events",
+    });
     this.count = el("span.quiet.small", { role: "status" });
-    this.list = new WindowedList((event) => this.row(event), { tabindex: 0, role: "listbox", "aria-label": "Event list" });
+    this.list = new WindowedList((event) => this.row(event), {
+      tabindex: 0,
+      role: "listbox",
+      "aria-label": "Event list",
+    });
     this.pane = el("div.pane", { role: "region", "aria-label": "Chosen event" });
     const request = stream.request && link("small", { ...stream.place, event: -1 }, "The request");
-    this.element = card("Events", el("div.toolbar", this.field, this.count, request), el("div.split", this.list.element, this.pane));
-    this.field.addEventListener("input", () => this.move({ search: this.field.value, event: null }));
+    this.element = card(
+      "Events",
+      el("div.toolbar", this.field, this.count, request),
+      el("div.split", this.list.element, this.pane),
+    );
+    this.field.addEventListener("input", () =>
+      this.move({ search: this.field.value, event: null }),
+    );
     this.list.element.addEventListener("keydown", (press) => this.step(press));
   }
 
@@ -43,14 +66,20 @@ class EventsCard {
     this.show(place);
     clearTimeout(this.pending); // browsers refuse many changes of address in a row
     const from = location.hash;
-    this.pending = setTimeout(() => from === location.hash && history.replaceState(null, "", address(place)), 150);
+    this.pending = setTimeout(
+      () => from === location.hash && history.replaceState(null, "", address(place)),
+      150,
+    );
   }
 
   step(press) {
     if (!Object.hasOwn(KEY_STEPS, press.key) || press.altKey || !this.matches.length) return;
     press.preventDefault();
-    const position = this.matches.findIndex((event) => event.index === this.chosen) + KEY_STEPS[press.key];
-    this.move({ event: this.matches[Math.max(Math.min(position, this.matches.length - 1), 0)].index });
+    const position =
+      this.matches.findIndex((event) => event.index === this.chosen) + KEY_STEPS[press.key];
+    this.move({
+      event: this.matches[Math.max(Math.min(position, this.matches.length - 1), 0)].index,
+    });
   }
 
   row(event) {
@@ -88,10 +117,11 @@ class EventsCard {
     list.reveal(inView === undefined ? -1 : this.rows.findIndex((row) => row.index === inView));
     list.element.setAttribute("aria-activedescendant", `event-${this.chosen}`);
     const nothing = el("p.quiet", query ? "No event matches." : "There are no events.");
-    this.pane.replaceChildren(this.chosen === undefined ? nothing : detailOf(stream, this.chosen, found));
+    this.pane.replaceChildren(
+      this.chosen === undefined ? nothing : detailOf(stream, this.chosen, found),
+    );
     this.pane.scrollTop = 0;
     const marked = this.pane.querySelector("mark");
     if (marked) marked.parentElement.scrollTop = marked.offsetTop - 4 * ROW_HEIGHT;
   }
 }
-

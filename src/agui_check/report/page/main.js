@@ -8,7 +8,8 @@ let followedLink = false; // or else Back or Forward led here
 
 function placeOf(hash) {
   const place = Object.fromEntries(new URLSearchParams(hash.slice(1)));
-  for (const name of ["target", "stream", "event", "finding"]) if (name in place) place[name] = Number(place[name]);
+  for (const name of ["target", "stream", "event", "finding"])
+    if (name in place) place[name] = Number(place[name]);
   return place;
 }
 
@@ -16,14 +17,19 @@ async function pageFor(place) {
   const target = contents.targets[place.target ?? (contents.several ? -1 : 0)];
   const scenario = target?.scenarios?.find(({ name }) => name === place.scenario);
   const streams = target ? streamsOf(target, scenario) : [];
-  const worst = target?.findings.filter((found) => found.severity !== "info").sort(bySeverity) ?? [];
+  const worst =
+    target?.findings.filter((found) => found.severity !== "info").sort(bySeverity) ?? [];
   const numbered = new Map(streams.map((stream) => [stream.number, stream]));
-  const summary = numbered.get([place, ...worst].find((each) => numbered.has(each.stream))?.stream) ?? streams[0];
+  const summary =
+    numbered.get([place, ...worst].find((each) => numbered.has(each.stream))?.stream) ?? streams[0];
   const key = [target?.number, scenario?.name, summary?.number].join();
   if (key === page.key) return page;
   const stream = summary && (await loadStream(summary, target));
   const eventsCard = stream && new EventsCard(stream);
-  const element = el("div", target ? targetPage(target, scenario, stream, eventsCard) : targetsPage());
+  const element = el(
+    "div",
+    target ? targetPage(target, scenario, stream, eventsCard) : targetsPage(),
+  );
   return { key, target, scenario, eventsCard, element };
 }
 
@@ -38,13 +44,16 @@ async function route() {
   if (page !== before) main.replaceChildren(page.element);
   page.eventsCard?.show(place, page.target.findings[place.finding]);
   const departure = departures.get(hash);
-  const namesEvents = page.eventsCard && ["event", "finding", "search"].some((name) => name in place);
+  const namesEvents =
+    page.eventsCard && ["event", "finding", "search"].some((name) => name in place);
   if (namesEvents && (followedLink || !departure)) {
     page.eventsCard.list.element.focus({ preventScroll: true });
     page.eventsCard.element.scrollIntoView();
   } else if (departure) {
     scrollTo(0, departure.top);
-    [...main.querySelectorAll("a")].find((each) => each.hash === departure.to)?.focus({ preventScroll: true });
+    [...main.querySelectorAll("a")]
+      .find((each) => each.hash === departure.to)
+      ?.focus({ preventScroll: true });
   } else if (page.target !== before.target || page.scenario !== before.scenario) {
     scrollTo(0, 0);
   }
@@ -70,4 +79,6 @@ async function start() {
   await route();
 }
 
-start().catch((error) => main.replaceChildren(el("p.error", `This browser cannot show the details: ${error.message}`)));
+start().catch((error) =>
+  main.replaceChildren(el("p.error", `This browser cannot show the details: ${error.message}`)),
+);

@@ -1,8 +1,17 @@
 // Unpacking the page's data, and reading a stream's events. An event may hold anything at all.
 
 const ID_FIELDS = [
-  "messageId", "toolCallId", "parentMessageId", "parentToolCallId", "entityId",
-  "subagentRunId", "parentSubagentRunId", "stepName", "runId", "parentRunId", "threadId",
+  "messageId",
+  "toolCallId",
+  "parentMessageId",
+  "parentToolCallId",
+  "entityId",
+  "subagentRunId",
+  "parentSubagentRunId",
+  "stepName",
+  "runId",
+  "parentRunId",
+  "threadId",
 ];
 const SEVERITIES = ["error", "warning", "info"];
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -70,7 +79,10 @@ function idsOf({ fields, item }) {
   const messages = objectsOf(fields.messages ?? fields.input?.messages);
   const calls = messages.flatMap((message) => objectsOf(message.toolCalls));
   const interrupts = objectsOf(fields.outcome?.interrupts);
-  const inner = [...messages, ...calls, ...interrupts].flatMap((part) => [part.id, part.toolCallId]);
+  const inner = [...messages, ...calls, ...interrupts].flatMap((part) => [
+    part.id,
+    part.toolCallId,
+  ]);
   return [item, ...ID_FIELDS.map((name) => fields[name]), ...inner].filter(textOf);
 }
 
@@ -92,4 +104,3 @@ function search(stream, query) {
   const items = new Set(stream.spans.filter((span) => holds(span.text)).map((span) => span.id));
   return stream.events.filter((event) => items.has(event.item));
 }
-

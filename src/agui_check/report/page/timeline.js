@@ -13,8 +13,14 @@ const SPAN_KINDS = {
   THINKING_TEXT_MESSAGE: ["reasoning"],
 };
 const STAGES = {
-  START: "open", STARTED: "open", CONTENT: "more", ARGS: "more", CHUNK: "chunk",
-  END: "close", FINISHED: "close", ERROR: "close",
+  START: "open",
+  STARTED: "open",
+  CONTENT: "more",
+  ARGS: "more",
+  CHUNK: "chunk",
+  END: "close",
+  FINISHED: "close",
+  ERROR: "close",
 };
 
 // What an event tells the user, beside the messages: [kind, words] for each.
@@ -74,7 +80,14 @@ class Tracer {
     if (stage === "chunk" && !id) span = this.chunked.get(kind + agent) ?? this.chunked.get(kind);
     if (!span && (stage === "open" || stage === "chunk")) {
       const name = textOf(fields[nameField]) || id;
-      span = this.add({ kind, id, name, agent, start: index, state: stage === "open" ? "open" : "ended" });
+      span = this.add({
+        kind,
+        id,
+        name,
+        agent,
+        start: index,
+        state: stage === "open" ? "open" : "ended",
+      });
       this.open.set(key, span);
       if (kind === "subagent") this.agents.set(id, name);
       if (kind === "call") this.tools.set(id, name);
@@ -101,7 +114,8 @@ class Tracer {
 
   endRun(index, hasFailed) {
     for (const span of this.open.values()) {
-      if (span.state === "open") Object.assign(span, { state: hasFailed ? "stopped" : "unended", end: index });
+      if (span.state === "open")
+        Object.assign(span, { state: hasFailed ? "stopped" : "unended", end: index });
     }
     this.open.clear();
     this.chunked.clear();
@@ -120,7 +134,9 @@ function traced(stream) {
 function layOut(spans) {
   let run = 0;
   for (const ofRun of grouped(spans, (span) => (run += span.kind === "run")).values()) {
-    const edges = [...new Set(ofRun.flatMap((span) => [span.start, span.end]))].sort((a, b) => a - b);
+    const edges = [...new Set(ofRun.flatMap((span) => [span.start, span.end]))].sort(
+      (a, b) => a - b,
+    );
     const columns = new Map(edges.map((index, column) => [index, column]));
     for (const span of ofRun) {
       span.left = columns.get(span.start) / edges.length;
@@ -141,7 +157,12 @@ function spanRow(stream, span) {
   return link(
     `row.span.kind-${kind}.${state}.${agent && kind !== "subagent" ? "nested" : ""}`,
     { ...stream.place, event: start },
-    { tabindex: -1, title: visible([`${kind} ${clip(name, 200)}`, events, SPAN_REMARKS[state]].filter(Boolean).join(", ")) },
+    {
+      tabindex: -1,
+      title: visible(
+        [`${kind} ${clip(name, 200)}`, events, SPAN_REMARKS[state]].filter(Boolean).join(", "),
+      ),
+    },
     el(
       "span.label",
       el("span.kind", kind),
@@ -156,10 +177,16 @@ function spanRow(stream, span) {
 function timelineCard(stream) {
   if (!stream.spans.length) return null;
   layOut(stream.spans);
-  const list = new WindowedList((span) => spanRow(stream, span), { tabindex: 0, role: "group", "aria-label": "Spans" });
+  const list = new WindowedList((span) => spanRow(stream, span), {
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Spans",
+  });
   // It is one stop for Tab, however long it is.
   list.element.addEventListener("keydown", (press) => {
-    const neighbour = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[press.key];
+    const neighbour = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[
+      press.key
+    ];
     if (!neighbour) return;
     press.preventDefault();
     const top = list.rows.get(Math.ceil(list.element.scrollTop / ROW_HEIGHT));
@@ -170,4 +197,3 @@ function timelineCard(stream) {
   requestAnimationFrame(() => list.reveal(stream.spans.findIndex(isTrouble)));
   return card("Timeline", list.element);
 }
-
