@@ -61,7 +61,7 @@ def on_stop(handler: Callable[[int, Any], object]) -> None:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(10_000)  # a check makes few cycles, so frequent collections find nothing
+    gc.set_threshold(100_000)  # a check makes few cycles, so frequent collections find nothing
     on_stop(signal.default_int_handler)  # so that open exchanges are saved
     try:
         status = _Router("agui-check", add_help_option=False).main(

@@ -9,7 +9,6 @@ from agui_check.base.atomic import is_device
 from agui_check.base.errors import OptionError
 from agui_check.base.limits import BLOCK_BYTES
 from agui_check.recordings.files import HAR_START
-from agui_check.recordings.folders import is_recording
 
 _US = rb'\s*:\s*\{\s*"name"\s*:\s*"agui-check"'
 _OUR_HAR = rb'\{\s*"log"\s*:\s*\{[^{]*"creator"' + _US
@@ -40,6 +39,8 @@ def _is_replaceable(option: str, path: str) -> bool:
         start = file.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
     if not start or re.match(_KINDS[option][1], start):
         return True
+    from agui_check.recordings.folders import is_recording
+
     # A shrunk stream bears no mark of ours.
     is_stream = re.match(_STREAM_START, start) and not HAR_START.match(start)
     return option == "--output" and bool(is_stream) and is_recording(path)

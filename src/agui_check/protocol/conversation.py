@@ -55,7 +55,7 @@ class Conversation:
     def forget(self) -> None:
         self.snapshot, self._ids, self._call_count = [], [], 0
         self._awaited.clear()
-        self._ledger.recall(())
+        self._ledger.forget()
 
     def take_request(self, request: RunAgentInput, *, echoed: bool) -> None:
         """Called before the thread holds its messages."""
@@ -325,15 +325,14 @@ class Conversation:
 
     def _check_lost_calls(self, changes: list[Change], gone: list[HeldMessage]) -> None:
         thread, streamed = self._context.thread, self._calls.tracker.latest
-        fresh = islice(reversed(thread.calls), max(len(thread.calls) - self._call_count, 0))
         replaced = gone + [held for _, _, held in changes if held]
-        suspects = {*fresh}
+        suspects = {*islice(reversed(thread.calls), max(len(thread.calls) - self._call_count, 0))}
         self._call_count = len(thread.calls)
         for held in replaced:
             if type(held.listed_as) is AssistantMessage and held.listed_as.tool_calls:
                 suspects.update(call.id for call in held.listed_as.tool_calls)
         # What this run streamed with no parent has no message to be missing from.
-        suspects -= {id for id in suspects & streamed.keys() if not thread.calls[id].parent}
+        suspects = {id for id in suspects if id not in streamed or thread.calls[id].parent}
         if not suspects:
             return
         arrived = [call for _, message, _ in changes for call in calls_in(message)]

@@ -90,12 +90,12 @@ class Tracker:
         return table
 
     def start(self, event: Any) -> Item:
-        if event.owner not in self._settled:
+        item_id, tag = event.id, event.owner
+        if tag not in self._settled:
             self._lanes.attend(event)
-        item = self.explicit.get(event.id)
-        if item is not None or event.id in self.chunked:
-            return self._start_again(item or self.chunked[event.id], event)
-        item = self.explicit[event.id] = self.open(event.id, event.owner, self._traits(event))
+        if item_id in self.explicit or item_id in self.chunked:
+            return self._start_again(self.explicit.get(item_id) or self.chunked[item_id], event)
+        item = self.explicit[item_id] = self.open(item_id, tag, self._traits(event))
         return item
 
     def content(self, event: Any) -> Item:

@@ -24,6 +24,9 @@ class Ledger:
     def recall(self, entries: Iterable[int]) -> None:
         self._settled = dict.fromkeys(entries)
 
+    def forget(self) -> None:
+        self._settled.clear()
+
     def is_settled(self, rule: Rule, subject: object) -> bool:
         return hash((rule.id, subject)) in self._settled
 

@@ -137,7 +137,7 @@ class RunMachines:
         context, outcome = self._context, event.outcome
         if self._lanes.streams:
             self._lanes.close_all(event)
-        self.calls.settle(cancelled=isinstance(outcome, events.Cancelled))
+        self.calls.settle(cancelled=type(outcome) is events.Cancelled)
         self._report_open(None)
         has_output = context.run.has_output
         for tracker in self.trackers:
@@ -146,11 +146,11 @@ class RunMachines:
                 if tracker.with_surrogates:
                     tracker.report_surrogates()
         interrupts = []
-        if isinstance(outcome, events.Interrupted):
+        if type(outcome) is events.Interrupted:
             interrupts = outcome.interrupts
             context.features.add("human-in-the-loop")
             outcomes.check_interrupts(context, self.calls, interrupts)
-        elif not isinstance(outcome, events.Cancelled):
+        elif outcome is UNSET or type(outcome) is events.Success:
             listed = outcome.pending_tool_call_ids if outcome else UNSET
             if listed or not self.calls.answered.issuperset(self.calls.tracker.latest):
                 outcomes.check_pending(context, self.calls, listed or [])

@@ -47,7 +47,7 @@ def flaws_in(messages: list[Message], start: int = 0) -> Iterator[Flaw]:
     said: dict[Tag, int] = {}
     for position in range(start, len(messages)):
         message = messages[position]
-        if isinstance(message, ToolMessage):
+        if type(message) is ToolMessage:
             call_id = message.tool_call_id
             if call_id in waiting:
                 made, call = waiting.pop(call_id)

@@ -121,7 +121,8 @@ class Findings:
             keep = False
         else:
             tally = self._tallies[rule.id, level]
-            self._abort_reported |= rule is CLIENT_ABORTS
+            if rule is CLIENT_ABORTS:
+                self._abort_reported = True
         tally.count += 1
         if keep:
             self._kept_by_rule[rule.id] = kept + 1
@@ -145,8 +146,8 @@ class Findings:
             if related:
                 self._relate(finding, *related)
             # One look at all its texts spares most findings a look at each.
-            texts = f"{message} {event_type} {pointer} {help} {finding.excerpt}"
-            if not self._secrets.is_plain(f"{texts} {finding.related_excerpt}"):
+            texts = message, event_type, pointer, help, finding.excerpt, finding.related_excerpt
+            if not self._secrets.is_plain(" ".join(filter(None, texts))):
                 self._make_safe(finding, (*_UNTRUSTED, "help") if help else _UNTRUSTED)
             self.kept.append(finding)
         aborts = (client.effect == "aborts" or client.reads_nothing) and rule.layer != "probe"

@@ -9,6 +9,7 @@ A short stream ends before it has learned anything, so the streams of a process 
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Annotated, Any, Union
 
 import msgspec
@@ -33,6 +34,7 @@ _PLAIN_KEY = re.compile(r"[\w.$@:-]{1,60}", re.ASCII)
 _NEVER = Annotated[int, Meta(ge=1, le=0)]
 
 
+@lru_cache(maxsize=64)  # streams of several producers go back and forth between a few
 def _decoder(*kinds: type[Event]) -> Decode:
     return msgspec.json.Decoder(Union[kinds]).decode  # noqa: UP007
 
