@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=200
 )
 settings.load_profile("seeded")
+
+# A background job starts with Ctrl-C ignored, and would pass that on to the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest_plugins = ["pytester"]
 

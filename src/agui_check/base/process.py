@@ -47,12 +47,11 @@ class Process:
             self._signal(force=False)
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_GRACE_SECONDS)
-            deadline = time.monotonic() + _CHILDRENS_GRACE_SECONDS
-            while self.has_members and time.monotonic() < deadline:
-                time.sleep(0.01)
+            self._wait_for_members()
         finally:  # also after a second Ctrl-C
             self._signal(force=True)
             self._process.wait()
+            self._wait_for_members()  # a killed child holds its port for a moment
             self._output.close()
 
     @property
@@ -82,6 +81,11 @@ class Process:
         secrets.learn_body(dumps(dict(os.environ)))
         lines = re.sub(_COLOR, "", self.output(_LAST_BYTES)).rstrip().splitlines()
         return [secrets.show(clip(line.expandtabs(), 500)) for line in lines[-_LAST_LINES:]]
+
+    def _wait_for_members(self) -> None:
+        deadline = time.monotonic() + _CHILDRENS_GRACE_SECONDS
+        while self.has_members and time.monotonic() < deadline:
+            time.sleep(0.01)
 
     def _signal(self, *, force: bool) -> None:
         if sys.platform == "win32":
