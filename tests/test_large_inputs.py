@@ -81,6 +81,18 @@ def test_a_hars_long_foreign_body_is_never_held(tmp_path, monkeypatch, kind):
     assert peak < len(text) / 2
 
 
+def test_a_browsers_secret_is_hidden_in_each_exchange_that_sends_it(tmp_path):
+    keys = "first-key-0123456789", "first-key-0123456789", "other-key-9876543210"
+    bodies = (sse(started(), delta("a", messageId=key), finished()).decode() for key in keys)
+    log = json.loads(archive(*({"mimeType": "text/event-stream", "text": b} for b in bodies)))
+    for entry, key in zip(log["log"]["entries"], keys, strict=True):
+        entry["request"]["headers"] = [{"name": "X-Api-Key", "value": key}]
+    (path := tmp_path / "a.har").write_text(json.dumps(log))
+    messages = [finding.message for finding in check(path).diagnostics]
+    assert sum("[redacted]" in message for message in messages) == 3
+    assert not any(key in message for message in messages for key in keys)
+
+
 @pytest.mark.parametrize("shift", range(16))
 def test_a_hars_long_stream_is_whole_wherever_it_is_set_aside(tmp_path, monkeypatch, shift):
     monkeypatch.setattr(har_entries, "_WINDOW", 4096)

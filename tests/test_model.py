@@ -174,8 +174,16 @@ def test_a_malformed_request_is_refused(model, post, path):
     assert model.calls == []
 
 
-def test_malformed_stream_options_are_refused(model, post):
-    assert post(CHAT, messages=[HI], stream=True, stream_options=1.5).status_code == 400
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"stream": True, "stream_options": 1.5},
+        {"response_format": {"type": "json_schema", "json_schema": {"schema": 1.5}}},
+        {"tools": [{"function": {"name": []}}]},
+    ],
+)
+def test_a_member_of_the_wrong_type_is_refused(model, post, members):
+    assert post(CHAT, **{"messages": [HI], **members}).status_code == 400
 
 
 class Size(Enum):

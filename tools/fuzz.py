@@ -40,6 +40,7 @@ with atheris.instrument_imports(include=["agui_check"]):
     from agui_check.report import json as json_report
     from agui_check.results.report import Outcome
     from agui_check.rules import RULES
+    from agui_check.scripted_model.arguments import arguments_for
     from agui_check.scripted_model.replies import Call, Reply
     from agui_check.scripted_model.server import ScriptedModel
     from agui_check.wire.proto_writer import frame_of
@@ -132,10 +133,15 @@ def play_back(data, name):
         playback.answer({"threadId": "t", "runId": "r", "messages": [{"id": "u", "role": "user"}]})
 
 
+def calling_every_tool(prompt):
+    calls = [Call(tool.name, arguments_for(tool.schema)) for tool in prompt.tools]
+    return Reply(prompt.text[:20], "Hmm", calls)
+
+
 def ask_model(data, _):
     path, bodies = items_in(data)
     model = ScriptedModel()
-    model.script(fallback=lambda prompt: Reply("Hi", calls=[Call(t.name) for t in prompt.tools]))
+    model.script(fallback=calling_every_tool)
 
     async def ask(body):
         async def receive():

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -98,6 +99,7 @@ class Exchange:
         self.report: Report | None = None
         self.is_agui = is_agui if call.is_agui else bool(is_agui)
         self.secrets = secrets or Secrets()
+        self._shares_secrets = secrets is not None
         self._full_url = url
         self._base_url = call.base
         self._previous: ThreadMemory | None = None
@@ -216,7 +218,11 @@ class Exchange:
         self._listener.ended(self)
 
     def _make_checker(self) -> None:
-        self.secrets.learn_request(self._full_url, self.request_headers)
+        if self._shares_secrets:
+            self.secrets.learn_request(self._full_url, self.request_headers)
+        else:
+            lasting = (pair for pair in self.request_headers if pair[0].lower() != "content-length")
+            self.secrets = _secrets_of(self._full_url, *lasting).copy()
         self._previous = self._threads.recall(self.thread) if self._threads else None
         self.checker = Checker(
             None if self.request is None else self.request_body,
@@ -289,6 +295,12 @@ def given_request(request: object) -> bytes:
         return b""
     parse_request(request)  # to refuse what is none
     return to_frame(request)
+
+
+@lru_cache(maxsize=16)
+def _secrets_of(url: str, *headers: tuple[str, str]) -> Secrets:
+    """The exchanges of a recording mostly have the same ones."""
+    return Secrets(url, [*headers])
 
 
 def _value_of(name: str, headers: Headers) -> str | None:

@@ -143,8 +143,9 @@ class Scanner:
     def _follow(self, line: str, at: int, number: int) -> tuple[int, bool]:
         """Read to the end of the outermost value or of the line. Says if the value breaks off."""
         stack, offset = self._stack, self._size - at
-        end, is_broken = len(line), False
-        for token in _TOKEN.finditer(line, at):
+        end, is_broken, may_skip = len(line), False, True
+        tokens = _TOKEN.finditer(line, at)
+        while token := next(tokens, None):
             sign, top = line[token.start()], stack[-1] if stack else None
             if sign in "}]":
                 self._close(offset + token.end())
@@ -159,6 +160,13 @@ class Scanner:
                     raise LimitError(TOO_DEEP)
                 path = _next_path(top) if top else ""
                 start = offset + token.start()
+                if top and may_skip and (inner := _START.match(line, token.start())):
+                    if stop := _end_of_event(line, inner, is_first=True):
+                        top.holds_event = True
+                        self._found.append(Found("event", number, start, offset + stop, path))
+                        tokens = _TOKEN.finditer(line, stop)
+                        continue
+                    may_skip = not inner["event"]
                 stack.append(_Open(sign == "[", start, number, path, len(self._found), set()))
             elif token[3] and not top.is_array:
                 top.key = token[1]

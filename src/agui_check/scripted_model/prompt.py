@@ -62,6 +62,13 @@ class Prompt(Struct):
         if reason not in self.refusals:
             self.refusals.append(reason)
 
+    def require_usable(self) -> None:
+        """A dialect passes values on as they came, and a reply is made from these."""
+        if not all(isinstance(tool.name, str) for tool in self.tools):
+            raise TypeError("a tool's name is no string")
+        if not isinstance(self.output_schema, dict | None):
+            raise TypeError("the output's schema is no object")
+
     def turns(self) -> Iterator[PromptMessage]:
         """The messages, with neighbours of one role joined."""
         for role, run in groupby(self.messages, lambda message: message.role):

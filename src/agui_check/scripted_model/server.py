@@ -86,6 +86,7 @@ class ScriptedModel:
             try:
                 request = Request(json.loads(await read_body(receive)), path)
                 prompt, usage = dialect.read(request), dialect.usage(request)
+                prompt.require_usable()
             except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
                 await _refuse(send, dialect, 400, f"the body is not a {dialect.name} request")
             else:
