@@ -154,10 +154,7 @@ BESIDE_SSE: dict[str, tuple[Case, str]] = {
     "chat, protobuf": (partial(file, "chat.pb"), "chat.sse"),
     "20,000 short runs behind a logger's prefix": (partial(file, "runs.log"), "runs.sse"),
     "20,000 short runs wrapped in JSON records": (partial(file, "runs.records.log"), "runs.sse"),
-    "20,000 short runs with an HTML report": (
-        partial(file, "runs.sse", options="--html-file r.html"),
-        "runs.sse",
-    ),
+    "chat with an HTML report": (partial(file, "chat.sse", options="--html-file r"), "chat.sse"),
 }
 ALONE: dict[str, Case] = {
     "a folder of 5,000 short runs": partial(file, "runs@0,25.folder"),
@@ -178,10 +175,12 @@ ALONE: dict[str, Case] = {
 
 @cache
 def best(case: Case, tool: Tool, rounds: int) -> Cost:
-    costs = [case(tool=tool) for _ in range(rounds)]
-    if costs[0].megabytes and costs[0].seconds < 0.1:  # start-up is short and noisy
-        costs += [case(tool=tool) for _ in range(5 * rounds)]
-    return min(costs)
+    first = case(tool=tool)
+    if first.megabytes and first.seconds < 0.1:  # start-up is short and noisy
+        rounds *= 6
+    elif first.seconds > 4:
+        rounds = min(rounds, 2)
+    return min([first, *(case(tool=tool) for _ in range(rounds - 1))])
 
 
 def cell(cost: Cost) -> str:
