@@ -205,6 +205,18 @@ def test_what_an_update_accepts_leaves_nothing_to_report():
         assert check(events, baseline=baseline).diagnostics == []
 
 
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [("a\xa0b", r"a\xa0b"), ("a\tb", r"a\tb"), ("👩\u200d👧", r"👩\u200d👧")],
+)
+def test_an_entry_of_version_1_with_escaped_ordinary_text_still_matches(tmp_path, name, spelling):
+    events = [started(protocolVersion="1.0"), custom(name), finished()]
+    stored = {"version": 1, "accepted": {f"AGUI903 CUSTOM /name /{spelling}": ""}}
+    path = save(tmp_path / "b.json", json.dumps(stored).encode())
+    assert "AGUI903" in check(events).counts
+    assert "AGUI903" not in check(events, baseline=path).counts
+
+
 def test_an_entry_of_version_1_with_a_blanked_secret_still_matches(tmp_path):
     stored = {"version": 1, "accepted": {"AGUI903 CUSTOM /name /[redacted]": ""}}
     path = save(tmp_path / "b.json", json.dumps(stored).encode())

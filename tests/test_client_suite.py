@@ -7,13 +7,12 @@ import signal
 import subprocess
 import sys
 import time
-import zlib
-from base64 import b64decode
 from pathlib import Path
 from xml.etree import ElementTree
 
 import httpx2
 import pytest
+from support.pages import blocks_of
 from support.witness import FOLDER
 
 import agui_check
@@ -173,8 +172,7 @@ def test_reports_recording_and_baseline(tmp_path):
     assert statuses == ["failed", "failed", "passed"]
     assert len(ElementTree.parse(tmp_path / "out.junit").findall(".//failure")) == 2
     assert "AGUI876" in (tmp_path / "out.sarif").read_text()
-    packed = (tmp_path / "out.html").read_text().split('id="contents">')[1].partition("<")[0]
-    assert b"AGUI876" in zlib.decompress(b64decode(packed))
+    assert "AGUI876" in blocks_of((tmp_path / "out.html").read_text())["contents"]
     assert {*agui_check.check(tmp_path / "out.har").counts} == {"AGUI851", "AGUI876"}
 
     updating = cli(tmp_path, *only, "--baseline", "known.json", "--update-baseline", *faulty)

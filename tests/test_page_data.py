@@ -4,10 +4,11 @@ import json
 import random
 import re
 import zlib
-from base64 import b64decode
+from urllib.request import Request, urlopen
 
 import pytest
-from support.servers import cli
+from support.pages import blocks_of
+from support.servers import cli, proxying, serving
 from support.streams import in_run, sse
 
 from agui_check import Checker
@@ -16,20 +17,15 @@ from agui_check.base.untrusted import printable, quote
 from agui_check.report import html
 from agui_check.results import view
 from agui_check.results.report import Outcome
-from agui_check.rules.examples import event, message, text, tool
+from agui_check.rules.examples import FAILED, event, message, request, text, tool
 
 KEY = "sk-Live+0123456789abcdefXYZ"
 
 
-def report_of(body, request=None, **settings):
-    checker = Checker(request, views=True, **settings)
+def report_of(body, sent=None, **settings):
+    checker = Checker(sent, views=True, **settings)
     checker.feed_bytes(body)
     return checker.finish()
-
-
-def blocks_of(page):
-    found = re.findall(r'<script type="text/plain" id="(.+?)">(.*?)<', page)
-    return {name: zlib.decompress(b64decode(block)).decode() for name, block in found}
 
 
 def held_in(pack):
@@ -74,14 +70,74 @@ LEAKS = {
 
 @pytest.mark.parametrize("case", LEAKS)
 def test_no_secret_reaches_the_page(case):
-    steps, request, headers = LEAKS[case]
-    report = report_of(in_run(*steps), request, secrets=Secrets("", headers))
+    steps, sent, headers = LEAKS[case]
+    report = report_of(in_run(*steps), sent, secrets=Secrets("", headers))
     blocks = blocks_of(html.render(Outcome([report], [], False)))
     stream = blocks["stream-0"]
     deltas = "".join(re.findall(r'"delta": ?"((?:[^"\\]|\\.)*)"', stream)).replace("and ", "")
     assert "RUN_FINISHED" in stream
     assert "**" in stream
     assert "6789abcdef" not in stream + deltas
+
+
+HEADER, PASSWORD, BEARER = "hd-Zq81x7Lm0Pw", "correct9horse", "eyJhbG.cGF5bG9.c2ln77"
+HEADERS = {"X-Api-Key": HEADER, "Authorization": f"Bearer {BEARER}"}
+
+
+def echo_secrets(reply):
+    """It has the password in every answer, as a server with a session would."""
+    said = f"echo {HEADER} {PASSWORD} {BEARER}"
+    reply.start_run()
+    reply.write(
+        event("STATE_SNAPSHOT", snapshot={"seen": said}),
+        *(text("CHUNK", "m", delta=piece) for piece in in_pieces(said)),
+        text("END", said),
+        FAILED | {"message": said},
+    )
+    reply.end()
+
+
+@pytest.mark.parametrize("way", ["check", "probe", "proxy", "har"])
+def test_no_echoed_secret_reaches_the_page_of_a_command(tmp_path, way):
+    body = json.dumps(request(forwardedProps={"password": PASSWORD}))
+    (tmp_path / "input.json").write_text(body)
+    output = "--html-file", tmp_path / "r.html"
+    given = [
+        "--input",
+        tmp_path / "input.json",
+        *(f"--header={n}: {v}" for n, v in HEADERS.items()),
+    ]
+    with serving(echo_secrets) as server:
+
+        def post(url):
+            headers = HEADERS | {"Content-Type": "application/json"}
+            with urlopen(Request(url, body.encode(), headers)) as response:
+                return response.read().decode()
+
+        if way == "check":
+            cli(server.url, *given, *output)
+        elif way == "probe":
+            cli("probe", server.url, *given, *output)
+        elif way == "proxy":
+            with proxying(server.url, *output) as proxy:
+                post(proxy.url)
+        else:
+            sent = {
+                "method": "POST",
+                "url": server.url,
+                "headers": [{"name": name, "value": value} for name, value in HEADERS.items()],
+                "postData": {"mimeType": "application/json", "text": body},
+            }
+            content = {"mimeType": "text/event-stream", "text": post(server.url)}
+            entry = {"request": sent, "response": {"status": 200, "content": content}}
+            (tmp_path / "a.har").write_text(json.dumps({"log": {"entries": [entry]}}))
+            cli(tmp_path / "a.har", *output)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    held = "".join(blocks_of(page).values())
+    deltas = "".join(re.findall(r'"delta": ?"(.*?)"', held))
+    assert "echo **" in held
+    assert "echo **" in deltas
+    assert [secret for secret in (HEADER, PASSWORD, BEARER) if secret in page + held + deltas] == []
 
 
 def test_a_stream_of_nothing_but_secrets_is_blanked():
@@ -100,8 +156,8 @@ def test_with_no_request_the_question_comes_first():
         thought, *message("m"), event("MESSAGES_SNAPSHOT", messages=listed), *message("z")
     )
 
-    def order(request):
-        return [m["id"] for m in held_in(report_of(body, request).views[0].packs[0])["messages"]]
+    def order(sent):
+        return [m["id"] for m in held_in(report_of(body, sent).views[0].packs[0])["messages"]]
 
     assert order(None) == ["q", "r", "m", "z"]
     assert order({"messages": []}) == ["r", "m", "q", "z"]  # as that client really has them
