@@ -1,4 +1,4 @@
-"""Reading the visual report without a browser. Its data is compressed, so the HTML shows nothing."""
+"""Reading the visual report without a browser. Its data is compressed."""
 
 import re
 import zlib
