@@ -3,7 +3,7 @@
 It decides which handlers are in force, so the other machines never ask whether a run is open.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 from typing import Any, Literal
 
 from msgspec import UNSET
@@ -48,24 +48,18 @@ class Runs:
         self._nested = False
         self._failed_late = False
         self._strays_reported: set[Rule] = set()
-        self._observers: dict[Observer, set[type[Event]]] = {}
-        step = self._step
-        self._unobserved: Handlers = {
-            events.RunStarted: step,
-            events.RunFinished: step,
-            events.RunError: step,
-        }
-        self._inside = self._unobserved.copy()
+        self._observer: Observer | None = None
+        self._observed_kinds: Container[type[Event]] = ()
+        self._inside: Handlers = dict.fromkeys(_BOUNDARIES, self._step)
         # Those in force, which are `_inside` or `_outside`. It lacks the kinds not met so far.
-        self.handlers = self._outside = self._unobserved.copy()
+        self.handlers = self._outside = self._inside.copy()
 
     def handler_for(self, kind: type[Event]) -> Callable[[Any], Any]:
         if kind not in self.handlers:
             if self.phase != "open":
                 return self._step
             handlers = self.machines.handlers_for(kind)
-            self._unobserved |= handlers
-            self._inside |= self._with_observers(handlers) if self._observers else handlers
+            self._inside |= self._with_observer(handlers) if self._observer else handlers
         return self.handlers[kind]
 
     def take_request(self) -> None:
@@ -79,25 +73,18 @@ class Runs:
         """Whether a run has ended and no other is open."""
         return self.phase in ("finished", "failed")
 
-    def observe(self, observer: Observer, kinds: Iterable[type[Event]] | None = None) -> None:
-        self._observers[observer] = set(kinds or events.EVENTS.values())
-        self._rewire()
+    def observe(self, observer: Observer, kinds: Container[type[Event]]) -> None:
+        """To be called once at most, before the first event."""
+        self._observer, self._observed_kinds = observer, kinds
+        self._inside = self._with_observer(self._inside)
+        self.handlers = self._outside = self._inside.copy()
 
-    def stop_observing(self, observer: Observer) -> None:
-        del self._observers[observer]
-        self._rewire()
-
-    def _rewire(self) -> None:
-        self._inside = self._with_observers(self._unobserved)
-        self._outside = {kind: self._inside[kind] for kind in _BOUNDARIES}
-        self.handlers = self._inside if self.phase == "open" else self._outside
-
-    def _with_observers(self, handlers: Handlers) -> Handlers:
-        wired = handlers.copy()
-        for observer, kinds in self._observers.items():
-            for kind in kinds.intersection(handlers):
-                wired[kind] = _observed(wired[kind], observer)
-        return wired
+    def _with_observer(self, handlers: Handlers) -> Handlers:
+        assert self._observer
+        return {
+            kind: _observed(handler, self._observer) if kind in self._observed_kinds else handler
+            for kind, handler in handlers.items()
+        }
 
     def end_stream(self) -> None:
         if self.phase == "open":
@@ -114,8 +101,8 @@ class Runs:
 
     def release(self) -> None:
         """Undo the cycles, so that a finished check is freed at once and not by the collector."""
-        self._observers.clear()
-        self.handlers = self._inside = self._outside = self._unobserved = {}
+        self._observer = None
+        self.handlers = self._inside = self._outside = {}
         self.machines.release()
 
     def _step(self, event: Event) -> Item | None:
