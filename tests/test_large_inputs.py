@@ -11,7 +11,9 @@ from support.conversations import conversation
 from support.streams import finished, sse, started
 
 from agui_check import check
-from agui_check.recordings import har_entries
+from agui_check.config.options import Options
+from agui_check.recordings import har_entries, har_reader
+from agui_check.recordings.chunks import Chunks
 from agui_check.wire import protobuf
 from agui_check.wire.frames import Batch
 from agui_check.wire.proto_columns import alike_to_json
@@ -100,3 +102,26 @@ def test_a_hars_long_stream_is_whole_wherever_it_is_set_aside(tmp_path, monkeypa
     (path := tmp_path / "a.har").write_bytes(archive(long, stream("y" * 400_000), long))
     report = check(path)
     assert (report.ok, report.event_count) == (True, 9)
+
+
+@pytest.mark.parametrize("form", ["escaped", "raw", "windows-1252", "base64", "base64 in lines"])
+def test_a_hars_long_stream_comes_back_byte_for_byte_in_parts(monkeypatch, form):
+    monkeypatch.setattr(har_entries, "_WINDOW", 4099)
+    events = started(), *[{"type": "RAW", "event": 'é🙂\\n"' * 9}] * 3000, finished()
+    body = "".join(f"data: {json.dumps(e, ensure_ascii=False)}\n\n" for e in events).encode()
+    content = {"mimeType": "text/event-stream", "text": body.decode()}
+    if form == "windows-1252":
+        content["text"] = body.decode("cp1252")
+    elif "base64" in form:
+        encode = base64.b64encode if form == "base64" else base64.encodebytes
+        content |= {"text": encode(body).decode(), "encoding": "base64"}
+    data = json.dumps(json.loads(archive(content)), ensure_ascii=form != "raw").encode()
+
+    def read(*, whole):
+        chunks = Chunks(data[at : at + 1000] for at in range(0, len(data), 1000))
+        ((saved, exchange),) = har_reader.exchanges_in(chunks, Options(), whole=whole)
+        assert (exchange.report.ok, exchange.report.event_count) == (True, len(events))
+        return saved.body
+
+    assert read(whole=True) == body
+    assert len(read(whole=False)) < 5000

@@ -26,7 +26,7 @@ _skip = msgspec.json.Decoder(msgspec.Raw).decode
 class Entries:
     """Iterating gives each entry's text and the line of its response.
 
-    Of a long response's body, the text has only the start; `unabridged` gives all of it.
+    Of a long response's body, the text has only the start; `body_in_parts` gives all of it.
 
     It raises EOFError if the file is cut off, and ValueError if it is no HAR.
     """
@@ -43,10 +43,25 @@ class Entries:
     def is_abridged(self) -> bool:
         return self._aside_at > 0
 
-    def unabridged(self, entry: bytearray) -> bytearray:
+    def body_in_parts(self, *, is_base64: bool) -> Iterator[str]:
+        """Each can be decoded by itself: it is whole lines, or whole groups of base64."""
         self._aside.seek(0)
-        entry[self._aside_at : self._aside_at] = self._aside.read()
-        return entry
+        held, text = bytearray(), ""
+        while block := self._aside.read(_WINDOW):
+            held += block
+            if is_base64:
+                end = _string_in(held)[0]
+            elif (end := held.replace(b"\\\\", b"__").rfind(b"\\n") + 2) < 2:
+                continue
+            text += loads(b'"%s"' % held[:end])
+            del held[:end]
+            text = "".join(text.split()) if is_base64 else text
+            end = len(text) // 4 * 4 if is_base64 else len(text)
+            if end:
+                yield text[:end]
+            text = text[end:]
+        if text := text + loads(b'"%s"' % held):
+            yield text
 
     def __iter__(self) -> Iterator[tuple[bytearray, int]]:
         self._fill()
@@ -118,8 +133,9 @@ class Entries:
         return self._take(end)
 
     def _set_body_aside(self) -> bool:
-        """Move what a response's body has beyond its first window to a file."""
-        if self.is_abridged or not (body := _BODY_START.search(self._data)):
+        """Move a response's body to a file, and leave only its first window."""
+        response = None if self.is_abridged else _RESPONSE_KEY.search(self._data)
+        if not (body := response and _BODY_START.search(self._data, response.end())):
             return False
         start = body.end()
         kept, is_whole = _string_in(self._data[start : start + _WINDOW])
@@ -129,6 +145,7 @@ class Entries:
         entry, self._data = self._data[: self._aside_at], self._data[self._aside_at :]
         self._aside.seek(0)
         self._aside.truncate()
+        self._aside.write(entry[start:])
         while not is_whole:
             size, is_whole = _string_in(self._data)
             self._aside.write(self._take(size))

@@ -1,5 +1,7 @@
 """Exchanges that a file holds, and checking them as if they happened now."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from agui_check.base.credentials import Headers
@@ -36,8 +38,13 @@ class SavedExchange(Struct, kw_only=True):
     line: int | None = None  # of the response, in its file
 
     def replay(
-        self, options: Options, threads: Threads, listener: Listener | None = None
+        self,
+        options: Options,
+        threads: Threads,
+        listener: Listener | None = None,
+        rest: Iterable[bytes] = (),
     ) -> Exchange:
+        """`rest` is what follows `body`, of one that is too long to hold."""
         exchange = Exchange(
             self.url,
             self.request_headers,
@@ -52,6 +59,8 @@ class SavedExchange(Struct, kw_only=True):
         exchange.probe = self.probe
         exchange.respond(self.status, self.response_headers, decoded=True)
         exchange.feed(self.body or b"")
+        for part in rest:
+            exchange.feed(part)
         is_missing = self.body is None and exchange.succeeded
         if is_missing and exchange.is_agui and self.ending == "reset":
             cut = "the connection was reset, and the browser kept nothing of the response"
