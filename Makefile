@@ -23,7 +23,7 @@ test-lowest: witness
 	$(PYTHON) -m venv .venv-lowest
 	.venv-lowest/bin/python $(PIP) --editable '.[dev]' \
 		$$(sed -n '/^dependencies/,/^]/s/^ *"\([][,a-z0-9]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
-	.venv-lowest/bin/pytest
+	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -13,8 +13,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# A background job starts with Ctrl-C ignored, and would pass that on to the commands under test.
+# A background job starts with these ignored, and would pass that on to the commands under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 pytest_plugins = ["pytester"]
 
