@@ -77,7 +77,7 @@ def test_no_secret_reaches_the_page(case):
     deltas = "".join(re.findall(r'"delta": ?"((?:[^"\\]|\\.)*)"', stream)).replace("and ", "")
     assert "RUN_FINISHED" in stream
     assert "**" in stream
-    assert "6789abcdef" not in stream + deltas
+    assert "6789abcdef" not in stream + deltas + blocks["contents"]
 
 
 HEADER, PASSWORD, BEARER = "hd-Zq81x7Lm0Pw", "correct9horse", "eyJhbG.cGF5bG9.c2ln77"
@@ -138,6 +138,27 @@ def test_no_echoed_secret_reaches_the_page_of_a_command(tmp_path, way):
     assert "echo **" in held
     assert "echo **" in deltas
     assert [secret for secret in (HEADER, PASSWORD, BEARER) if secret in page + held + deltas] == []
+
+
+@pytest.mark.parametrize("where", ["header", "body"])
+def test_a_secret_of_an_earlier_exchange_of_the_thread_stays_out(tmp_path, where):
+    def entry(*steps, key=None, **fields):
+        sent = {
+            "method": "POST",
+            "url": "http://127.0.0.1/",
+            "headers": [{"name": "X-Api-Key", "value": key}] if key else [],
+            "postData": {"mimeType": "application/json", "text": json.dumps(request(**fields))},
+        }
+        content = {"mimeType": "text/event-stream", "text": in_run(*steps).decode()}
+        return {"request": sent, "response": {"status": 200, "content": content}}
+
+    first = entry(key=KEY) if where == "header" else entry(forwardedProps={"password": KEY})
+    entries = [first, entry(key="renewed-1"), entry(ECHO, text("END", KEY), key="renewed-2")]
+    (tmp_path / "a.har").write_text(json.dumps({"log": {"entries": entries}}))
+    done = cli(tmp_path / "a.har", "--html-file", tmp_path / "r.html")
+    held = "".join(blocks_of((tmp_path / "r.html").read_text("utf-8")).values())
+    assert "it is **" in held
+    assert "6789abcdef" not in held + done.out
 
 
 def test_a_stream_of_nothing_but_secrets_is_blanked():

@@ -20,6 +20,7 @@ _JSON_TOKEN = rb'"(?:type|role|op|path|from|status|subtype)"\s*:\s*%s|(%s)(\s*:)
     _STRING,
     _STRING,
 )
+_MOST_INHERITED = 32  # some headers are new in every request
 _SALT = os.urandom(16)
 
 
@@ -27,15 +28,22 @@ class Secrets:
     """It learns the credentials of an exchange, and removes them wherever they are echoed."""
 
     def __init__(self, url: str = "", headers: Headers | None = None) -> None:
-        self._values: set[str] = set()
+        self._values: dict[str, None] = {}  # the oldest first
         self._spellings: list[str] = []
         if url or headers:
             self.learn_request(url, headers or [])
 
     def copy(self) -> "Secrets":
         twin = Secrets()
-        twin._values, twin._spellings = {*self._values}, self._spellings
+        twin._values, twin._spellings = self._values.copy(), self._spellings
         return twin
+
+    def inherit(self, earlier: "Secrets") -> None:
+        if not earlier._values.keys() <= self._values.keys():
+            own = self._values
+            older = [value for value in earlier._values if value not in own]
+            self._values = dict.fromkeys(older[-_MOST_INHERITED:]) | own
+            self._spellings = _spellings_of(self._values)
 
     def learn_request(self, url: str, headers: Headers) -> None:
         self._learn([*credentials.in_url(url), *credentials.in_request_headers(headers)])
@@ -59,7 +67,7 @@ class Secrets:
             return text
         spellings = self._spellings
         if labelled := credentials.in_text(text.encode(errors="replace")):
-            spellings = _spellings_of(self._values.union(labelled))
+            spellings = _spellings_of({*self._values, *labelled})
         for secret in spellings:
             if secret[:SHORTEST_SECRET] in text:
                 text = _hide(secret, text)
@@ -78,7 +86,7 @@ class Secrets:
         return _blank_words(body, "|".join(words)) if words else body
 
     def _learn(self, values: Iterable[str]) -> None:
-        if not self._values.issuperset(fresh := {*values}):
+        if not (fresh := dict.fromkeys(values)).keys() <= self._values.keys():
             self._values |= fresh
             self._spellings = _spellings_of(self._values)
 

@@ -223,7 +223,9 @@ class Exchange:
         else:
             lasting = (pair for pair in self.request_headers if pair[0].lower() != "content-length")
             self.secrets = _secrets_of(self._full_url, *lasting).copy()
-        self._previous = self._threads.recall(self.thread) if self._threads else None
+        if self._threads:
+            self._threads.hand_down(thread := self.thread, self.secrets)
+            self._previous = self._threads.recall(thread)
         self.checker = Checker(
             None if self.request is None else self.request_body,
             target=self.name,

@@ -1,5 +1,6 @@
 """Following threads from one exchange to the next."""
 
+from agui_check.base.secrets import Secrets
 from agui_check.protocol.memory import ThreadMemory
 
 ThreadKey = tuple[str, int]
@@ -13,6 +14,15 @@ class Threads:
     def __init__(self) -> None:
         # While an exchange is open, its id stands in: its thread's state is not known yet.
         self._memories: dict[ThreadKey, ThreadMemory | int] = {}
+        self._secrets: dict[ThreadKey, Secrets] = {}
+
+    def hand_down(self, key: ThreadKey, secrets: Secrets) -> None:
+        """A thread's state and messages may repeat a secret that only an earlier request named."""
+        if earlier := self._secrets.pop(key, None):
+            secrets.inherit(earlier)
+        self._secrets[key] = secrets
+        if len(self._secrets) > _MOST_THREADS:
+            del self._secrets[next(iter(self._secrets))]
 
     def recall(self, key: ThreadKey) -> ThreadMemory | None:
         known = self._memories.get(key)
