@@ -147,6 +147,29 @@ def test_a_large_event_a_missing_field_and_the_request_open_whole(show):
     expect(page.locator(".pane mark")).to_contain_text('"tools": 7')
 
 
+def test_numbers_are_shown_as_they_were_written(show):
+    written = ["12345678901234567890123", "1.0", "1e999"]
+    frame = f'data: {{"type":"RAW","event":[{",".join(written)}]}}\n\n'
+    page = show(page_of(in_run(frame.encode())))
+    row = page.locator("#event-1")
+    expect(row).to_contain_text(",".join(written))
+    row.click()
+    expect(page.locator(".pane .number")).to_have_text(written)
+
+
+def test_a_fault_in_the_requests_history_leads_to_the_request(show):
+    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    history = [
+        {"id": "t", "role": "tool", "toolCallId": "c", "content": "early"},
+        {"id": "a", "role": "assistant", "toolCalls": [call]},
+    ]
+    page = show(page_of(in_run(), {"threadId": "t", "runId": "r", "messages": history}))
+    finding = page.locator(".rule li", has_text="the request, /messages/")
+    finding.locator("a.message").first.click()
+    expect(page.locator(".pane h3")).to_have_text("The request")
+    expect(page.locator(".pane mark")).to_have_count(1)
+
+
 def test_the_conversation_as_its_user_saw_it(show):
     pause = {"type": "interrupt", "interrupts": [{"id": "i", "reason": "ask", "message": "Sure?"}]}
     said = text("CHUNK", "m", delta="long " * 1000 + ORDINARY)

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from agui_check.report.words import position
+from agui_check.report.words import is_of_request, position
 from agui_check.results.report import Outcome, Report
 from agui_check.results.view import Shelf
 from agui_check.rules import RULES
@@ -48,7 +48,7 @@ def _target(report: Report, share: int, packs: list[bytes]) -> dict[str, Any]:
         if listed[found.rule, found.severity] <= share:
             key = found.scenario, found.exchange, found.rule, found.event_index, found.message
             place = {"stream": homes.get(key), "position": position(found)}
-            findings.append(to_builtins(found) | place)
+            findings.append(to_builtins(found) | place | {"isOfRequest": is_of_request(found)})
     return {
         "name": report.target,
         "verdict": report.verdict,

@@ -20,13 +20,20 @@ def tally_scenarios(scenarios: list[Scenario]) -> str:
     )
 
 
+def is_of_request(finding: Finding) -> bool:
+    """Rules of the conversation point into the request too."""
+    has_no_event = finding.event_index == END_OF_STREAM and not finding.event_type
+    is_pointed_at = finding.category == "conversation" and bool(finding.pointer)
+    return finding.category == "request" or (has_no_event and is_pointed_at)
+
+
 def position(finding: Finding) -> str:
     """Where in its target a finding is, apart from the line."""
     if finding.event_index != END_OF_STREAM:
         event = f"event {finding.event_index}"
     elif finding.category in ("probe", "client"):
         event = ""
-    elif finding.category == "request":
+    elif is_of_request(finding):
         event = "the request"
     else:
         event = "end of stream" if finding.line or finding.related_label else "whole stream"

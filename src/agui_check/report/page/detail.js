@@ -2,9 +2,11 @@
 
 // A line for each member: {pointer, depth, key, text, kind, comma}.
 function linesOf(value, lines = [], pointer = "", depth = 0, key = null, comma = "") {
+  const written = JSON.isRawJSON?.(value) && value.rawJSON;
+  if (written) value = Number(written);
   const members = isObject(value) ? Object.entries(value) : [];
   if (!members.length) {
-    const text = typeof value === "number" ? String(value) : JSON.stringify(value);
+    const text = written || JSON.stringify(value);
     lines.push({ pointer, depth, key, text, kind: typeof value, comma, value });
     return lines;
   }
@@ -58,7 +60,7 @@ function lineRow({ pointer, depth, key, text, kind, comma, severity, value }, is
 
 function formatted(stream, event, findings) {
   if (event.value === undefined) return el("pre.code", event.text.trim() || "(no readable text)");
-  const lines = linesOf(event.value);
+  const lines = linesOf(asWritten(event.text));
   for (const found of findings) if (found.pointer) mark(lines, found);
   const ids = new Set(event.index < 0 ? [] : idsOf(event));
   const isId = (pointer, value) => ids.has(value) && /(id|Id|stepName)$/.test(pointer);
@@ -68,12 +70,15 @@ function formatted(stream, event, findings) {
 
 const eventAt = (stream, index) => stream.events.find((event) => event.index === index);
 
+// Its lines count from the start of its body, not of the file that holds it.
+const isResponse = ({ exchange }) => exchange && !exchange.startsWith("array ");
+
 function eventBox(stream, index, findings, { label, line, excerpt }) {
   const event = eventAt(stream, index);
   line = event?.line || line;
   const title = [
     link("", { ...stream.place, event: index }, `Event ${index}`),
-    line && `, line ${line}`,
+    line && `, line ${line}${event?.line && isResponse(stream) ? " of the response" : ""}`,
     label && `: ${label}`,
   ];
   if (!event) {
@@ -100,11 +105,11 @@ function requestBox(stream, findings) {
   );
 }
 
-const isAtTheEnd = (found) => found?.eventIndex < 0 && Boolean(found.line);
+const isAtTheEnd = (found) => found?.eventIndex < 0 && Boolean(found.line) && !found.isOfRequest;
 
 // What the pane beside the events shows: an event or the request, or else a finding about neither.
 function detailOf(stream, index, chosen) {
-  const isOfRequest = (found) => found.category === "request" && stream.request;
+  const isOfRequest = (found) => found.isOfRequest && stream.request;
   const here = stream.findingsAt.get(index) ?? [];
   const findings = chosen ? [chosen] : index < 0 ? here.filter(isOfRequest) : here;
   const related = grouped(

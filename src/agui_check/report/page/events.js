@@ -10,9 +10,9 @@ const KEY_STEPS = {
 };
 const UNREMARKABLE = new Set(["type", "timestamp", "rawEvent"]);
 
-function gistOf({ type, text, fields }) {
+function gistOf({ type, text }) {
   if (!type) return text;
-  const members = Object.entries(fields).filter(([name]) => !UNREMARKABLE.has(name));
+  const members = Object.entries(asWritten(text)).filter(([name]) => !UNREMARKABLE.has(name));
   const gist = ([name, value]) =>
     ID_FIELDS.includes(name) && textOf(value)
       ? clip(value, 12)

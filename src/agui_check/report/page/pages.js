@@ -107,7 +107,7 @@ function exchangesOf(target, streams, current) {
       { target: target.number, scenario: target.scenarios ? scenario : null, stream },
       { "aria-current": stream === current },
       [!target.scenarios && scenario, exchange ?? `Exchange ${at + 1}`].filter(Boolean).join(", "),
-      el("span.quiet", ` ${plural(eventCount, "event")}`),
+      el("span.quiet", ` · ${plural(eventCount, "event")}`),
     );
   const first = streams.findIndex((stream) => stream.number === current) + LOT;
   return growingList(

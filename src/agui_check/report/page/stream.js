@@ -39,6 +39,12 @@ function parsed(text) {
   }
 }
 
+// For showing: numbers stay as they were written, where the browser tells how. A double rounds ids.
+const asWritten = (text) =>
+  JSON.parse(text, (_, value, context) =>
+    typeof value === "number" && context ? JSON.rawJSON(context.source) : value,
+  );
+
 async function unpack(id) {
   const binary = atob(document.getElementById(id).textContent);
   const bytes = new Uint8Array(binary.length);
