@@ -56,3 +56,12 @@ def test_a_suite():
         output = cli("probe", url, "--only", chosen).out
     output = re.sub(r"[\da-f-]{36}", "ID", output.replace(url, "URL"))
     assert_unchanged("suite", output)
+
+
+def test_the_other_files_of_a_folder_do_not_bury_its_verdict(tmp_path):
+    (tmp_path / "run.sse").write_bytes(FILES["good.sse"])
+    for n in range(30):
+        (tmp_path / f"{n}.other.json").write_text("{}")
+    out = cli(tmp_path).out
+    assert (out.count(".other.json"), "and 25 more, which --verbose names" in out) == (5, True)
+    assert cli(tmp_path, "--verbose").out.count(".other.json") == 30

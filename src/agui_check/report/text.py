@@ -22,7 +22,7 @@ from agui_check.rules import RULES
 
 SHOWN_OF_A_RULE = 3
 
-_MOST_NAMED = 20
+_MOST_NAMED, _MOST_PASSED_OVER = 20, 5
 _LABELLED_WIDTH = 76
 _STYLES = {
     "error": "1;31",
@@ -108,8 +108,8 @@ class TextRenderer:
         yield from (f"  note: {note}" for note in report.notes)
         yield from self._unchecked(report.unchecked)
 
-    def _unchecked(self, parts: list[Failure]) -> Iterable[str]:
-        named = parts if self._verbose else parts[:_MOST_NAMED]
+    def _unchecked(self, parts: list[Failure], most: int = _MOST_NAMED) -> Iterable[str]:
+        named = parts if self._verbose else parts[:most]
         if parts:
             yield f"  {len(parts):,} not checked:"
         yield from (f"    {part.target}: {part.message}" for part in named)
@@ -119,7 +119,9 @@ class TextRenderer:
     def _footer(self, outcome: Outcome) -> list[str]:
         notes = [f"  note: {note}" for note in outcome.notes]
         coverage = (self.paint("quiet", line) for line in self._coverage(outcome.reports))
-        return [*notes, *self._unchecked([*outcome.failures, *outcome.passed_over]), *coverage]
+        most = min(len(outcome.failures) + _MOST_PASSED_OVER, _MOST_NAMED)
+        unchecked = self._unchecked([*outcome.failures, *outcome.passed_over], most)
+        return [*notes, *unchecked, *coverage]
 
     def _coverage(self, reports: list[Report]) -> Iterable[str]:
         skipped = {entry: None for report in reports for entry in report.skipped}
