@@ -192,8 +192,14 @@ class Entries:
 
 def _string_in(data: bytearray) -> tuple[int, bool]:
     """How far the content of a JSON string goes, without half an escape, and if it ends there."""
-    masked = data.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    start = 0
+    try:
+        _skip(b'"' + data)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        if "truncated" in str(error):  # only its tail is in doubt, from where no escape is open
+            start = len(data[: -2 * _LONGEST_ESCAPE].rstrip(b'\\"'))
+    masked = data[start:].replace(b"\\\\", b"__").replace(b'\\"', b"__")
     if (end := masked.find(b'"')) >= 0:
-        return end, True
+        return start + end, True
     escape = masked.find(b"\\", -_LONGEST_ESCAPE)
-    return len(data) if escape < 0 else escape, False
+    return len(data) if escape < 0 else start + escape, False
