@@ -71,6 +71,15 @@ def test_a_recording_that_is_played_again_gets_new_ids(agui, tmp_path):
     assert [turn.pending_calls[0]["id"] for turn in turns] == ["c1", "c1-2"]
 
 
+def test_a_message_that_only_its_call_names_gets_a_new_id_too(agui, tmp_path):
+    start, *rest = call()
+    body = in_run(start | {"parentMessageId": "p"}, *rest, end=pending("c1"))
+    thread = agui(playing(saved(tmp_path, body)))
+    thread.say("Hi")
+    messages = thread.say("Hi again").messages
+    assert [each["id"] for each in messages if each["role"] == "assistant"] == ["p", "p-2"]
+
+
 def test_timestamps_set_the_pace(tmp_path):
     now = 1_790_000_000_000
     body = sse(started(timestamp=now), *message(), finished(timestamp=now + 1500))

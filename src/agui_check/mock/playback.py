@@ -15,7 +15,7 @@ Renaming = dict[bytes, bytes]  # of JSON strings, with their quotes
 _STRING = rb'"(?:[^"\\\n]|\\.)*"'
 _NAMING_ITEMS = rb"id|(?:m|parentM)essageId|(?:t|parentT)oolCallId|entityId|pendingToolCallIds"
 _ID = re.compile(rb'"(threadId|runId|%s)"(\s*:\s*)(%s|\[[^\]]*\])' % (_NAMING_ITEMS, _STRING))
-_MINTED = re.compile(rb'"(?:messageId|toolCallId)"\s*:\s*(%s)' % _STRING)
+_MINTED = re.compile(rb'"(?:messageId|parentMessageId|toolCallId)"\s*:\s*(%s)' % _STRING)
 _USER_MESSAGE = re.compile(rb'"id"\s*:\s*(%s)\s*,\s*"role"\s*:\s*"user"' % _STRING)
 
 
