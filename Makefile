@@ -21,8 +21,9 @@ test-frameworks: .venv/installed-dev $(TESTED_APPS:%=.venv-examples/%/installed)
 
 test-lowest: witness
 	$(PYTHON) -m venv .venv-lowest
-	.venv-lowest/bin/python $(PIP) --editable '.[dev]' \
-		$$(sed -n '/^dependencies/,/^]/s/^ *"\([][,a-z0-9]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
+	sed -n '/^dependencies/,/^]/s/^ *"\([a-z0-9]*\)[^>]*>=\([0-9.]*\)[^;"]*\(.*\)",/\1==\2\3/p' \
+		pyproject.toml > .venv-lowest/floors.txt
+	.venv-lowest/bin/python $(PIP) --editable '.[dev]' --constraint .venv-lowest/floors.txt
 	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/installed-dev

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gzip
 import json
+import sys
 import zlib
 
 import brotli
@@ -78,7 +79,14 @@ CASES = {
         ["AGUI217", "AGUI854"],
     ),
 }
-each_case = pytest.mark.parametrize("case", CASES)
+MARKS = {
+    "members": pytest.mark.xfail(
+        sys.version_info < (3, 11), reason="the last httpx2 for Python 3.10 reads one gzip member"
+    )
+}
+each_case = pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=MARKS.get(case, ())) for case in CASES]
+)
 
 
 async def app(scope, receive, send):

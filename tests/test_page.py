@@ -297,6 +297,7 @@ def test_a_scenario_of_a_probe_leads_to_its_evidence(show, probed):
     assert page.text_content("h1") == "Failed 3 of 4 scenarios failed, 1 passed"
     assert page.locator(".remark").first.bounding_box()["width"] > 300
     page.click("a.name:text-is('model-call-then-text')")
+    expect(page.locator(".rule")).to_have_count(1)
     expect(page.locator(".rule")).to_contain_text("AGUI822")
     expect(card(page, "The model")).to_contain_text(re.compile(r"Was told.*user.*Said.*\[call "))
     expect(page.locator(".call")).to_contain_text("agui_check_")
