@@ -108,6 +108,16 @@ def test_blanking_leaves_keys_numbers_and_the_protocols_words(secret):
     assert secret.encode() not in blanked.removesuffix(rest)
 
 
+@pytest.mark.parametrize("password", [48151623, 481516234248151623])
+def test_a_password_may_be_a_number(password):
+    login = {"userPassword": password, "maxTokens": 4096}
+    body = json.dumps({**login, "quoted": json.dumps(login), "echo": f"wrong: {password}"})
+    blanked = Secrets().blank(body.encode()).decode()
+    assert str(password) not in blanked + Secrets().show(body)
+    kept = json.loads(blanked)
+    assert (type(kept["userPassword"]), kept["maxTokens"], len(blanked)) == (int, 4096, len(body))
+
+
 def answer_with(*steps):
     def answer(reply):
         reply.begin()

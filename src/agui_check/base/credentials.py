@@ -86,13 +86,16 @@ _AFTER_LABEL = (
     rb"""|(?![-.\d]+(?:[\s,\]}]|\Z))"""
     rb"""(?P<bare>(?:(?:bearer|basic|token) +)?[^\s"'\\,;&\]}]+(?:; [\w.-]+=[^\s"'\\;]+)*)))"""
 )
-# These need no label: a token behind its scheme, and the password of a URL.
+# Other numbers are left alone, since "tokens" and its kin also name counts.
+NUMERIC_PASSWORD = rb"""(?i)pass(?:word|wd|phrase)\\{0,7}["']?[ \t]{0,9}[:=]\s*(\d{4,})(?![\w.])"""
+# These are told by their form: that, a token behind its scheme, and the password of a URL.
 _EVIDENT = (
+    (b"pass", NUMERIC_PASSWORD, _is_any),
     (b"earer ", rb"[Bb]earer ([\w.~+/=-]{8,})", _is_no_word),
     (b"://", rb'://[\w.%-]{0,99}:([^\s/@"]{4,200})@', _is_any),
 )
-_WORDS = [word.decode() for word in (*_LABELS, *(sign for sign, _, _ in _EVIDENT))]
-_SIGNS = [word for word in _WORDS if not any(part in word for part in _WORDS if part != word)]
+_WORDS = {word.decode() for word in (*_LABELS, *(sign for sign, _, _ in _EVIDENT))}
+_SIGNS = [word for word in _WORDS if not any(part in word for part in _WORDS - {word})]
 _NESTED_VALUE = r"""["']([^\s"'\\,:]+)\\*["'](?!\s*:)"""
 
 
@@ -162,7 +165,7 @@ def in_text(text: bytes) -> list[str]:
                     value.removesuffix("…"), form, looks, is_cookie=label == b"cookie"
                 )
     for sign, pattern, looks in _EVIDENT:
-        if text.find(sign) >= 0:
+        if lowered.find(sign) >= 0:
             values = (value.decode(errors="replace") for value in re.findall(pattern, text))
             found += filter(looks, values)
     return found

@@ -146,6 +146,10 @@ def _blank_words(body: bytes, words: str) -> bytes:
     def in_json(text: bytes) -> bytes:
         return re.sub(_JSON_TOKEN, in_token, text)
 
+    def in_number(labelled: re.Match[bytes]) -> bytes:
+        return labelled[0].removesuffix(labelled[1]) + in_text(labelled[1])
+
+    body = re.sub(credentials.NUMERIC_PASSWORD, in_number, body)
     return b"\n".join(
         in_json(line) if re.search(rb'"\s*:', line) else in_text(line) for line in body.split(b"\n")
     )
