@@ -13,12 +13,11 @@ from agui_check.config.options import Options, configure
 from agui_check.engine.checker import Checker
 from agui_check.exchange.exchange import Exchange, Listener
 from agui_check.exchange.threads import ThreadKey, Threads
-from agui_check.net.asgi import Message, Receive, Send, read_body, respond
+from agui_check.net.asgi import PLAIN_TEXT, Message, Receive, Send, decoded, read_body, respond
 from agui_check.protocol.response import SSE_TYPE, Ending
 from agui_check.results.report import Report
 from agui_check.rules import RULES, request
 
-_PLAIN_TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
 _OF_FORM = request.MALFORMED, request.UNDESCRIBED, request.CARRIES_ACTIVITY
 # After a faulty response, a faulty history is no fault of the client's.
 _OF_HISTORY = [
@@ -70,13 +69,13 @@ class MockBackend:
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["method"] != "POST":
-            await respond(send, 405, [(b"allow", b"POST"), *_PLAIN_TEXT], b"a run is a POST\n")
+            await respond(send, 405, [(b"allow", b"POST"), *PLAIN_TEXT], b"a run is a POST\n")
             return
         try:
             received = self._receive(scope, await read_body(receive))
             response = self._script(received)
         except CheckError as error:
-            await respond(send, 400, _PLAIN_TEXT, f"{error}\n".encode(errors="replace"))
+            await respond(send, 400, PLAIN_TEXT, f"{error}\n".encode(errors="replace"))
             return
         self._excuse(received.exchange, response.provokes)
         playing = asyncio.ensure_future(self._play(response, received.exchange, send))
@@ -95,7 +94,7 @@ class MockBackend:
         host, port = scope["server"]
         exchange = Exchange(
             f"http://{host}:{port}{scope['path']}",
-            [(name.decode("latin-1"), value.decode("latin-1")) for name, value in scope["headers"]],
+            decoded(scope["headers"]),
             body,
             Options(spec=self._options.spec, views=self._options.views),
             name=f"request {self._count}",

@@ -13,8 +13,8 @@ from agui_check.base.secrets import Secrets
 from agui_check.config.options import configure
 from agui_check.exchange.exchange import Exchange, Listener
 from agui_check.exchange.threads import Threads
-from agui_check.monitor.watch import Watch, decoded
-from agui_check.net.asgi import App, Message, Receive, Send
+from agui_check.monitor.watch import Watch
+from agui_check.net.asgi import App, Message, Receive, Send, decoded
 from agui_check.report.text import TextRenderer
 from agui_check.results.report import Report
 

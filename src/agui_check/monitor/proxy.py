@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 import httpx2
 
 from agui_check.base.credentials import Headers, basic_login
-from agui_check.net.asgi import Message, Receive, Send, respond
+from agui_check.net.asgi import PLAIN_TEXT, Message, Receive, Send, respond
 from agui_check.net.endpoint import parse_url, valid_headers
 from agui_check.net.route import FAILURES, Route
 from agui_check.net.server import LOCAL_HOST
@@ -18,7 +18,6 @@ _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
     b"transfer-encoding upgrade expect".split()
 )
-_TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
 _LONGEST_WHOLE_BODY = 1024 * 1024
 
 
@@ -82,10 +81,12 @@ class ReverseProxy:
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         host = dict(scope["headers"]).get(b"host", b"")
         if not scope["raw_path"].startswith(b"/"):
-            await respond(send, 400, _TEXT, b"agui-check: this is not a forward proxy\n")
+            await respond(send, 400, PLAIN_TEXT, b"agui-check: this is not a forward proxy\n")
         elif (self._added or self.upstream.query) and not LOCAL_HOST.fullmatch(host):
             # A web page that points its own name at loopback must not borrow the credentials.
-            await respond(send, 403, _TEXT, b"agui-check: the Host header must name this machine\n")
+            await respond(
+                send, 403, PLAIN_TEXT, b"agui-check: the Host header must name this machine\n"
+            )
         else:
             upload = _Upload()
             relay = asyncio.ensure_future(self._relay(scope, upload, send))
@@ -121,7 +122,7 @@ class ReverseProxy:
         except FAILURES as error:
             message = self._on_failure(self._route.describe_failure(error))
             await upload.discard_rest()
-            await respond(send, 502, _TEXT, f"agui-check: {message}\n".encode())
+            await respond(send, 502, PLAIN_TEXT, f"agui-check: {message}\n".encode())
             return
         try:
             await upload.discard_rest()  # the upstream may have answered without reading it

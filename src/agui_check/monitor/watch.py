@@ -1,18 +1,13 @@
 """Feeding an exchange from the side, as its ASGI messages go by."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-from agui_check.base.credentials import Headers
 from agui_check.exchange.exchange import Exchange
-from agui_check.net.asgi import Message
+from agui_check.net.asgi import Message, decoded
 from agui_check.protocol.response import Ending
 
 _LARGEST_REQUEST = 16 * 1024 * 1024
-
-
-def decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
-    return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
 
 
 class Watch:

@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, MutableMapping
 from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx2
 
+from agui_check.base.credentials import Headers
 from agui_check.base.errors import CheckError
 
 Message = MutableMapping[str, Any]
@@ -26,6 +27,13 @@ async def read_body(receive: Receive) -> bytes:
         if not message.get("more_body"):
             break
     return bytes(body)
+
+
+PLAIN_TEXT = [(b"content-type", b"text/plain; charset=utf-8")]
+
+
+def decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
 
 
 async def respond(send: Send, status: int, headers: list[tuple[bytes, bytes]], body: bytes) -> None:
