@@ -87,7 +87,7 @@ def _render(
             exchange.secrets = secrets
         return har_writer.render(exchanges)
     if as_sse:
-        pieces = [p if p.is_sse else replace(p, is_sse=True).plain() for p in pieces]
+        pieces = [piece.as_sse() for piece in pieces]
     return secrets.blank(joined(pieces))
 
 

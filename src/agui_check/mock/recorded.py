@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from agui_check.base.errors import CheckError
 from agui_check.base.secrets import Secrets
@@ -96,7 +95,7 @@ def _bodies_in(chunks: Chunks, suffix: str) -> list[bytes]:
 def _events_in(body: bytes) -> list[Piece]:
     """As SSE, with any faults of framing that they came with."""
     pieces = cut(body, Checker())
-    return [piece if piece.is_sse else replace(piece, is_sse=True).plain() for piece in pieces]
+    return [piece.as_sse() for piece in pieces]
 
 
 def _are_ours(events: list[Piece]) -> bool:

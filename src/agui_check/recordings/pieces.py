@@ -25,6 +25,10 @@ class Piece(Struct, gc=False):
             self, frame=frame, wire=b"data: %s\n\n" % line if self.is_sse else line + b"\n"
         )
 
+    def as_sse(self) -> "Piece":
+        """One that is SSE already keeps its framing, faults included."""
+        return self if self.is_sse else replace(self, is_sse=True).plain()
+
 
 def cut(body: bytes, checker: Checker, *, first_index: int = 0, turn: int = 0) -> list[Piece]:
     """The body's events as `checker` reads them."""

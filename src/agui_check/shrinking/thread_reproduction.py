@@ -39,7 +39,7 @@ class ThreadReproduction(Reproduction):
         headers = [pair for pair in saved.response_headers if pair[0].lower() == "content-type"]
         if checker.body_format == "protobuf":
             headers = [("content-type", SSE_TYPE)]
-            events = [replace(piece, is_sse=True).plain() for piece in events]
+            events = [piece.as_sse() for piece in events]
         pieces += (replace(piece, index=index) for index, piece in enumerate(events, len(pieces)))
         return replace(saved, response_headers=headers, is_agui=True, probe=None)
 
