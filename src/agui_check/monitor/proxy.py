@@ -73,10 +73,9 @@ class ReverseProxy:
             added.append(("authorization", login))
         self._added = {name.lower().encode(): value.encode() for name, value in added}
         self._on_failure = on_failure
-        # A bare transport keeps no cookies, adds no headers and follows no redirects. A fresh
-        # connection for each request cannot be one that the upstream has just closed.
+        # A bare transport keeps no cookies, adds no headers and follows no redirects.
         self._route = Route(self.upstream)
-        self._transport = self._route.transport(keep_alive=False)
+        self._transport = self._route.transport()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         host = dict(scope["headers"]).get(b"host", b"")

@@ -33,10 +33,10 @@ class Route:
             )
             self._proxy = address if "://" in address else f"http://{address}"
 
-    def transport(self, *, keep_alive: bool = True) -> httpx2.AsyncHTTPTransport:
-        limits = httpx2.Limits(
-            max_connections=None, max_keepalive_connections=None if keep_alive else 0
-        )
+    def transport(self) -> httpx2.AsyncHTTPTransport:
+        # A server may close a kept connection at any time, as uvicorn does just after a crash.
+        # The request that is lost with it would look like the backend's failure.
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
         try:
             return httpx2.AsyncHTTPTransport(proxy=self._proxy, limits=limits)
         except (ValueError, httpx2.InvalidURL):
