@@ -278,12 +278,9 @@ def test_the_real_runtime_and_frontend(mode, copilotkit_node, tmp_path):
         for scenario in (d["scenario"], *d.get("alsoIn", ()))
         if d["severity"] == "error"
     } == {
-        ("unknown-members", "AGUI510"),
         ("unusable-part", "AGUI805"),
         ("model-cut-off-arguments", "AGUI210"),
-        ("model-drop-in-text", "AGUI821"),
-        ("model-drop-in-arguments", "AGUI210"),
     }
     statuses = {scenario["name"]: scenario["status"] for scenario in probed["scenarios"]}
     assert statuses["reconnect"] == statuses["stop"] == "passed"
-    assert statuses["model-drop-in-arguments"] == "failed"
+    assert statuses["model-drop-in-text"] == statuses["model-drop-in-arguments"] == "passed"

@@ -1,6 +1,7 @@
 """The scripted model: its script, what it would refuse, and arguments from a schema."""
 
 import json
+import subprocess
 from enum import Enum
 from typing import Annotated, Literal
 from uuid import UUID
@@ -50,6 +51,9 @@ USE = by("assistant", {"type": "tool_use", "id": "a", "name": "f", "input": {}})
 RESULT, TEXT = {"type": "tool_result", "tool_use_id": "a"}, {"type": "text", "text": "Hi"}
 PART_CALL, PART_RESULT = {"functionCall": {"name": "f"}}, {"function_response": {"name": "f"}}
 BLOCK_CALL = by("assistant", {"toolUse": {"toolUseId": "a", "name": "f", "input": {}}})
+CLIP, PICTURE = "data:video/x-odd;base64,AAAA", "data:image/png;base64,AAAA"
+ODD_DATA = {"inline_data": {"mime_type": "video/x-odd", "data": "AAAA"}}
+ODD_RESULT = {"functionResponse": {"name": "f", "parts": [ODD_DATA]}}
 BLOCK_RESULT = by("user", {"toolResult": {"toolUseId": "a", "content": [{"text": ""}]}})
 
 
@@ -64,6 +68,10 @@ BLOCK_RESULT = by("user", {"toolResult": {"toolUseId": "a", "content": [{"text":
         (CHAT, [HI, CHAT_RESULT], UNASKED),
         (CHAT, [CHAT_CALL, HI, CHAT_RESULT], APART),
         (CHAT, [CHAT_RESULT, CHAT_CALL], APART),
+        (CHAT, [by("user", {"type": "image_url", "image_url": {"url": PICTURE}})], None),
+        (CHAT, [by("user", {"type": "image_url", "image_url": {"url": CLIP}})], "video/x-odd"),
+        (RESPONSES, [by("user", {"type": "input_file", "file_data": CLIP})], "video/x-odd"),
+        (RESPONSES, [ITEM_CALL | {"id": "fc_1"}] * 2 + [ITEM_RESULT], "same id"),
         (RESPONSES, [ITEM_CALL, HI, ITEM_RESULT], None),
         (RESPONSES, [ITEM_CALL], UNANSWERED),
         (RESPONSES, [CHAT_RESULT], "role"),
@@ -71,11 +79,17 @@ BLOCK_RESULT = by("user", {"toolResult": {"toolUseId": "a", "content": [{"text":
         (RESPONSES, [{"type": "item_reference", "id": "msg_1"}], "no stored item"),
         (ANTHROPIC, [USE, by("user", RESULT, TEXT)], None),
         (ANTHROPIC, [USE, by("user", TEXT, RESULT)], APART),
+        (ANTHROPIC, [USE, by("user", RESULT)] * 2, "same id"),
+        (ANTHROPIC, [by("user", {"type": "image", "source": {"media_type": "image/gif"}})], None),
+        (ANTHROPIC, [by("user", {"type": "image", "source": {"media_type": "audio/wav"}})], "wav"),
         (ANTHROPIC, [by("user", TEXT | {"text": ""})], "empty"),
         (ANTHROPIC, [by("user", {"type": "image_url"})], "part"),
         (ANTHROPIC, [by("assistant", {"type": "thinking", "thinking": "Hmm"})], "signature"),
         (GEMINI, [by("model", PART_CALL, key="parts"), by("user", PART_RESULT, key="parts")], None),
         (GEMINI, [by("user", PART_RESULT, key="parts")], "as many calls"),
+        (GEMINI, [by("user", {"inlineData": {"mimeType": "video/mp4"}}, key="parts")], None),
+        (GEMINI, [by("user", ODD_DATA, key="parts")], "video/x-odd"),
+        (GEMINI, [by("model", PART_CALL, key="parts"), {"parts": [ODD_RESULT]}], "video/x-odd"),
         (GEMINI, [by("reasoning", {"text": "Hmm"}, key="parts")], "role"),
         (BEDROCK, [BLOCK_CALL, BLOCK_RESULT], "toolConfig"),
         (BEDROCK, [BLOCK_RESULT], UNASKED),
@@ -87,6 +101,21 @@ def test_what_a_provider_would_refuse_is_noted_and_answered(model, post, path, h
     member = {RESPONSES: "input", GEMINI: "contents"}.get(path, "messages")
     assert DEFAULT_REPLY.text in post(path, **{member: history}).text
     assert [why in each for each in model.calls[0].prompt.refusals] == ([True] if why else [])
+
+
+@pytest.mark.parametrize("stream", [True, False])
+def test_node_sees_a_dropped_connection_as_a_failure(model, node, stream):
+    model.script(Reply("Never", failure="drop"))
+    script = """
+        const [url, body] = process.argv.slice(1);
+        fetch(url, {method: "POST", body})
+            .then((response) => response.text())
+            .then(() => console.log("whole"), () => console.log("cut"));
+    """
+    body = json.dumps({"messages": [HI], "stream": stream})
+    command = ["node", "-e", script, f"{model.url}/chat/completions", body]
+    said = subprocess.run(command, capture_output=True, text=True, timeout=30).stdout
+    assert (said, len(model.calls)) == ("cut\n", 1)
 
 
 def test_gemini_wants_its_signature_back_until_the_user_speaks(model, post):

@@ -6,6 +6,7 @@ import shlex
 import httpx2
 import pytest
 from app import create_app
+from fastapi import Response
 from support.servers import cli, greet, serving
 
 from agui_check import CheckError, probe
@@ -148,16 +149,94 @@ def test_a_habit_is_listed_once_and_counted_in_full(tmp_path):
     assert text.count("error[AGUI807]") == 1
 
 
+def refusing(is_refused):
+    """The reference backend, which also refuses a request for its last message."""
+    app = create_app()
+
+    @app.middleware("http")
+    async def refuse(request, go_on):
+        last = (await request.json())["messages"][-1]
+        return Response(status_code=422) if is_refused(last) else await go_on(request)
+
+    return app
+
+
+def has_parts(*kinds):
+    return lambda last: all(f'"type": "{kind}"' in json.dumps(last) for kind in kinds)
+
+
 @pytest.mark.parametrize(
-    ("rule", "blamed"),
+    ("scenario", "carrier"),
+    [("unusable-part", "a message"), ("frontend-tool-parts", "a tool's answer")],
+)
+@pytest.mark.parametrize(
+    ("is_refused", "blamed"),
     [
-        ("AGUI807", "a request with the tool's answer"),
-        ("AGUI805", "a request with an answer of unusable parts"),
+        (has_parts("video"), "an inline video"),
+        (has_parts("document"), "another provider's file handle"),
+        (has_parts("video", "document"), "an inline video and another provider's file handle"),
+        (lambda last: isinstance(last["content"], list), "a list of one text part"),
     ],
 )
-def test_parts_are_blamed_only_if_text_would_do(rule, blamed):
-    ((rule_id, said),) = found(probe(create_app(["AGUI805", rule]), only="frontend-tool-parts"))
-    assert (rule_id, said.partition(" got HTTP")[0]) == (rule, blamed)
+def test_the_part_that_is_refused_is_blamed(scenario, carrier, is_refused, blamed):
+    said = f"{carrier} with {blamed} got HTTP 422 with an empty body"
+    assert found(probe(refusing(is_refused), only=scenario)) == [("AGUI805", said)]
+
+
+def test_parts_are_not_blamed_if_no_answer_would_do():
+    report = probe(refusing(lambda last: last["role"] == "tool"), only="frontend-tool-parts")
+    said = "a request with the tool's answer got HTTP 422 with an empty body"
+    assert found(report) == [("AGUI807", said)]
+
+
+def test_a_connection_that_the_backend_gave_up_is_no_evidence():
+    """Like uvicorn after a crash, it closes a connection that it promised to keep."""
+    crashed = []
+
+    def crash_once(reply):
+        if "tools" in json.loads(reply.body) or crashed:
+            return greet(reply)
+        crashed.append(reply)
+        reply.begin(500, "text/plain", Connection="keep-alive")
+        reply.end()
+        return reply.rfile.read(1)
+
+    with serving(crash_once) as server:
+        report = probe(server.url, only="minimal-input")
+    assert (found(report), report.scenarios[0].status) == ([], "passed")
+
+
+def test_an_echo_of_the_probes_own_member_is_no_fault():
+    def echo(reply):
+        reply.begin()
+        opening = started(protocolVersion="1.0", input=json.loads(reply.body), **reply.ids)
+        reply.write(opening, *message(), finished(**reply.ids))
+        reply.end()
+
+    with serving(echo) as server:
+        report = probe(server.url, only="unknown-members")
+    assert (found(report), report.scenarios[0].status) == ([], "passed")
+
+
+def test_an_interrupt_that_waits_for_a_failed_tool_gets_its_error():
+    def pause_for_the_tool(reply):
+        request, ids = json.loads(reply.body), {"toolCallId": "c"}
+        if not request["tools"] or "resume" in request:
+            return greet(reply)
+        outcome = {"type": "interrupt", "interrupts": [{"id": "i", "reason": "client", **ids}]}
+        reply.start_run()
+        reply.write(
+            {"type": "TOOL_CALL_START", "toolCallName": "agui_check_note", **ids},
+            {"type": "TOOL_CALL_END", **ids},
+            finished(outcome=outcome, **reply.ids),
+        )
+        return reply.end()
+
+    with serving(pause_for_the_tool) as server:
+        probe(server.url, only=["frontend-tool", "frontend-tool-error"])
+    resumes = [json.loads(each.body).get("resume") for each in server.seen]
+    payloads = [resume[0]["payload"] for resume in resumes if resume]
+    assert payloads == ["The note is shown.", {"error": "No page."}]
 
 
 def through_the_model(model, prompt_of, *, shows=True):
@@ -195,7 +274,7 @@ def distinct(messages):
     [
         ("frontend-tool", as_user, None),
         ("frontend-tool-error", lambda messages: as_user(messages, "error"), None),
-        ("frontend-tool-error", as_user, "lacks the tool's error"),
+        ("frontend-tool-error", as_user, "lacks the text of the tool's error"),
         ("unseen-history", as_user, None),
         ("unseen-history", distinct, "said the same words twice"),
         ("unseen-history", lambda messages: as_user(messages[-1:]), "lacks a message of the user"),
@@ -208,6 +287,50 @@ def test_what_the_model_is_told(model, scenario, prompt_of, said):
         report = probe(server.url, model=model, only=scenario)
     assert report.scenarios[0].status == ("warned" if said else "passed")
     assert all(rule == "AGUI824" and said in text for rule, text in found(report))
+
+
+@pytest.mark.parametrize(
+    ("scenario", "dropped", "advice"),
+    [
+        ("unseen-history", "developer", "developer messages"),
+        ("unseen-history", "assistant", "whole history"),
+        ("frontend-tool", "tool", "each tool message"),
+        ("frontend-tool-error", None, "`error`"),
+        ("model-context", None, "context entry"),
+    ],
+)
+def test_the_advice_fits_what_is_lost(model, scenario, dropped, advice):
+    def prompt_of(messages):
+        return as_user([each for each in messages if each["role"] != dropped])
+
+    with through_the_model(model, prompt_of) as server:
+        report = probe(server.url, model=model, only=scenario)
+    assert [advice in d.help for d in report.diagnostics if d.rule == "AGUI824"] == [True]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "ignored"),
+    [("unknown-resume", "a message of the user"), ("frontend-tool", "the tool's answer")],
+)
+@pytest.mark.parametrize("answers_itself", [False, True])
+def test_a_request_that_is_ignored_does_not_pass(model, scenario, ignored, answers_itself):
+    def skips(request):
+        return "resume" in request or request["messages"][-1]["role"] == "tool"
+
+    with through_the_model(model, as_user) as server:
+        ask_the_model = server.answer
+
+        def answer(reply):
+            if not skips(json.loads(reply.body)):
+                return ask_the_model(reply)
+            reply.start_run()
+            reply.write(*(message("own") if answers_itself else ()), finished(**reply.ids))
+            return reply.end()
+
+        server.answer = answer
+        report = probe(server.url, model=model, only=scenario)
+    said = f"the run ignores {ignored}: it calls no model, and succeeds with no answer"
+    assert found(report) == ([] if answers_itself else [("AGUI824", said)])
 
 
 def test_a_cut_off_call_that_becomes_nothing(model):

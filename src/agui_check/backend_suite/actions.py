@@ -111,7 +111,8 @@ def _decisions_as_answers(
 
 def _resolution(interrupt: Json, decision: str, answers: dict[str, Json]) -> Json:
     if given := answers.get(interrupt.get("toolCallId", "")):  # it waits for a frontend tool
-        return {"status": "resolved", "payload": given["content"]}
+        result = {"error": given["error"]} if "error" in given else given["content"]
+        return {"status": "resolved", "payload": result}
     payload = None if decision == "cancel" else payload_for(interrupt, yes=decision == "approve")
     return (
         {"status": "cancelled"} if payload is None else {"status": "resolved", "payload": payload}

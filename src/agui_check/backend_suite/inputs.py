@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+from agui_check.backend_suite import parts
 from agui_check.backend_suite.actions import Action, with_members
 from agui_check.backend_suite.markers import Marked
 from agui_check.backend_suite.plan import Plan, Step
@@ -18,25 +19,10 @@ from agui_check.base.ids import new_id
 from agui_check.driver.turn import Turn
 from agui_check.net.endpoint import ACCEPT_PROTOBUF
 from agui_check.protocol.response import SSE_TYPE
-from agui_check.rules import lifecycle, probe
+from agui_check.rules import lifecycle, payload, probe
 from agui_check.rules.editions import OLDEST, in_order
 from agui_check.scripted_model.replies import Json
 
-# Bytes and a handle, so there is nothing for the backend to fetch.
-UNUSABLE_PARTS = [
-    {
-        "type": "video",
-        "source": {"type": "data", "value": "AAAA", "mimeType": "video/x-agui-check"},
-    },
-    {
-        "type": "document",
-        "source": {"type": "file", "value": "file-agui-check", "provider": "agui-check"},
-    },
-]
-_PIXEL = (
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
-)
-_IMAGE = {"type": "image", "source": {"type": "data", "value": _PIXEL, "mimeType": "image/png"}}
 _NEWER = "1.99"
 _MAY_BLAME_THE_BODY = frozenset({200, 400, 422, 500})
 
@@ -130,18 +116,6 @@ def _malformed(what: str, user: Action) -> Step:
     return Step(what, user, checks=(is_refused,), refusal=None, judged=False)
 
 
-def _with_parts(what: str, *parts: object) -> Step:
-    def act(runner: ScenarioRunner) -> Json:
-        prompt = runner.setting.prompt
-        if not isinstance(prompt, list):
-            prompt = [{"type": "text", "text": runner.mark(prompt, Marked.USER)}]
-        message = {"id": new_id(), "role": "user", "content": [*prompt, *parts]}
-        return runner.thread.next_request(message)
-
-    control = (_with_parts("a message whose content is a list of one text part"),) if parts else ()
-    return Step(what, act, refusal=probe.UNUSABLE_PART_FAILS, control=control)
-
-
 def _accepting(accepted: str) -> Step:
     def is_as_labelled(runner: ScenarioRunner, turn: Turn) -> None:
         declared, found = turn.exchange.head.format, turn.body_format
@@ -210,6 +184,7 @@ PLANS = [
             "a request with unknown members",
             _with_unknown_members,
             refusal=probe.UNKNOWN_MEMBER_REFUSED,
+            provokes=(payload.UNDESCRIBED,),  # an echo of the request has them
         ),
     ),
     _plan(
@@ -236,18 +211,8 @@ PLANS = [
             lambda runner: json.dumps(runner.opening(messages="hello")).encode(),
         ),
     ),
-    _plan(
-        "content-parts",
-        "A message of text and an inline image.",
-        _with_parts("a message with text and an inline image", _IMAGE),
-    ),
-    _plan(
-        "unusable-part",
-        "Parts that no model can use.",
-        _with_parts(
-            "a message with an inline video and another provider's file handle", *UNUSABLE_PARTS
-        ),
-    ),
+    _plan("content-parts", "A message of text and an inline image.", *parts.WITH_IMAGE),
+    _plan("unusable-part", "Parts that no model can use.", *parts.with_unusable(parts.in_message)),
     _plan(
         "accept",
         "Accept with and without protobuf.",

@@ -16,7 +16,7 @@ class Marked(Enum):
     AGENT = "the agent's earlier message"
     DEVELOPER = "the developer message"
     ANSWER = "the tool's answer"
-    ERROR = "the tool's error"
+    ERROR = "the text of the tool's error"
     CONTEXT = "the request's context"
     STATE = "the state"
 

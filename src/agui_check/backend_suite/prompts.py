@@ -9,6 +9,14 @@ from agui_check.driver.turn import Turn
 from agui_check.rules import probe
 from agui_check.scripted_model.prompt import Prompt
 
+# For a loss that is not one of history.
+_FIXES = {
+    Marked.DEVELOPER: "pass developer messages on, as instructions if the model has no such role",
+    Marked.ANSWER: "give the model each tool message as the result of its call",
+    Marked.ERROR: "give the model a tool message's `error`, which says why, beside its `content`",
+    Marked.CONTEXT: "put each context entry in the prompt",
+}
+
 
 def check(runner: ScenarioRunner, turn: Turn) -> None:
     prompts = [call.prompt for call in runner.calls]
@@ -17,10 +25,23 @@ def check(runner: ScenarioRunner, turn: Turn) -> None:
         _check_messages(runner, turn, prompts)
         _check_state(runner, turn, prompts)
         _check_refusals(runner, turn, prompts)
+    elif runner.setting.model_was_called:
+        _check_silence(runner, turn)
 
 
 def _sent(runner: ScenarioRunner, turn: Turn, member: str) -> Counter[str]:
     return runner.setting.markers.count(json.dumps((turn.request or {}).get(member)))
+
+
+def _check_silence(runner: ScenarioRunner, turn: Turn) -> None:
+    """A backend may answer without its model, and a request with nothing new needs no answer."""
+    earlier = (_sent(runner, each, "messages") for each in runner.turns[:-1])
+    new = set(_sent(runner, turn, "messages")).difference(*earlier)
+    if new and turn.outcome == "success" and not turn.new_messages:
+        kinds = {runner.setting.markers.kinds[marker] for marker in new}
+        message = f"the run ignores {_named(kinds)}: it calls no model, and succeeds with no answer"
+        fix = "run the agent on every request that has a new message"
+        runner.find(probe.PROMPT_INCOMPLETE, message, turn, "ignored", help=fix)
 
 
 def _check_threads(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -> None:
@@ -60,7 +81,8 @@ def _check_messages(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -
             merged.add(markers.kinds[marker])
     if lost:
         message = f"the model's prompt lacks {_named(lost)}"
-        runner.find(probe.PROMPT_INCOMPLETE, message, turn, about=_about(lost))
+        fix = _FIXES.get(next(kind for kind in Marked if kind in lost))
+        runner.find(probe.PROMPT_INCOMPLETE, message, turn, about=_about(lost), help=fix)
     if Marked.USER in merged and not lost & {Marked.USER, Marked.AGENT}:
         message = "the user said the same words twice, and the model's prompt has them once"
         runner.find(probe.PROMPT_INCOMPLETE, message, turn, "repeat")
@@ -69,7 +91,8 @@ def _check_messages(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -
         runner.find(probe.PROMPT_DOUBLED, message, turn, about=_about(doubled))
     if _sent(runner, turn, "context").keys() - set().union(*whole):
         message = f"{Marked.CONTEXT.value} is not in the model's prompt"
-        runner.find(probe.PROMPT_INCOMPLETE, message, turn, "", "info", _about({Marked.CONTEXT}))
+        about, fix = _about({Marked.CONTEXT}), _FIXES[Marked.CONTEXT]
+        runner.find(probe.PROMPT_INCOMPLETE, message, turn, "", "info", about, fix)
 
 
 def _check_state(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -> None:

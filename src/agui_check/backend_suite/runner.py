@@ -178,6 +178,7 @@ class ScenarioRunner:
         cause: str = "",
         severity: Severity | None = None,
         about: str = "",
+        help: str | None = None,
     ) -> None:
         """Report what only the scenario can see. Baselines store `cause` and `about`."""
         setting, cause = self.setting, f"{self.name} {cause}".strip()
@@ -186,7 +187,9 @@ class ScenarioRunner:
             return
         self._found.add((rule.id, cause, about))
         show = setting.endpoint.show
-        finding = ScenarioFinding(rule.id, show(message), cause, setting.edition, severity, about)
+        finding = ScenarioFinding(
+            rule.id, show(message), cause, setting.edition, severity, about, help=help
+        )
         assert turn.exchange.probe
         turn.exchange.probe.findings.append(finding)
         self._keep(report_of(finding, setting.options), turn.exchange)

@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
-from agui_check.backend_suite import actions, fidelity, tools
-from agui_check.backend_suite.inputs import UNUSABLE_PARTS, WITH_STATE
+from agui_check.backend_suite import actions, fidelity, parts, tools
+from agui_check.backend_suite.inputs import WITH_STATE
 from agui_check.backend_suite.markers import Marked
 from agui_check.backend_suite.plan import Plan, Step
 from agui_check.backend_suite.runner import (
@@ -22,6 +22,7 @@ from agui_check.rules import probe
 from agui_check.rules.rule import Severity
 from agui_check.scripted_model.replies import Call, Json, Reply
 
+_SHOWN = "The note is shown."
 _SLOW = Reply("One two three four five six seven eight.", pause=0.02)
 # A backend may finish an abandoned run first. It gets this long, or so many plain runs.
 SECONDS_TO_RECOVER, _RUNS_TO_RECOVER = 3.0, 5
@@ -114,14 +115,24 @@ _FRONTEND_CALL = Step(
     actions.offer_tools,
     (Reply(calls=[Call(tools.NOTE, {"text": "hello"})]),),
 )
-ANSWER = later("a request with the tool's answer", actions.answer("The note is shown."))
+ANSWER = later("a request with the tool's answer", actions.answer(_SHOWN))
 TOOL_TURNS = _FRONTEND_CALL, ANSWER
 _UNSEEN_HISTORY = Step("a new thread with a history", _with_history("user", "assistant"))
 
 
-def _answered_with(name: str, what: str, user: actions.Action, **details: Any) -> Plan:
-    answer = later(f"a request with {what}", user, control=TOOL_TURNS, **details)
+def _answered_with(name: str, what: str, user: actions.Action) -> Plan:
+    answer = later(f"a request with {what}", user, control=TOOL_TURNS)
     return Plan(name, f"A frontend call, then {what}.", (_FRONTEND_CALL, answer))
+
+
+def _in_answer(what: str, content: list[Json], control: parts.Steps) -> parts.Steps:
+    answer = Step(
+        f"a tool's answer with {what}",
+        actions.answer(content or [{"type": "text", "text": _SHOWN}]),
+        refusal=probe.UNUSABLE_PART_FAILS,
+        control=control or TOOL_TURNS,
+    )
+    return replace(_FRONTEND_CALL, new_thread=True), answer
 
 
 PLANS = [
@@ -138,11 +149,10 @@ PLANS = [
     _answered_with(
         "frontend-tool-error", "a failed answer", actions.answer("It failed.", "No page.")
     ),
-    _answered_with(
+    Plan(
         "frontend-tool-parts",
-        "an answer of unusable parts",
-        actions.answer(UNUSABLE_PARTS),
-        refusal=probe.UNUSABLE_PART_FAILS,
+        "A frontend call, then an answer of unusable parts.",
+        parts.with_unusable(_in_answer),
     ),
     Plan(
         "concurrent",

@@ -18,11 +18,16 @@ def kind_of(role: str) -> str:
     return _KINDS.get(role, "a text message")
 
 
+def name_of(role: str) -> str:
+    """An assistant's message may hold calls and no text."""
+    return "an assistant message" if role == "assistant" else _KINDS.get(role, f"a {role} message")
+
+
 def report_clash(context: Context, message_id: str, held: HeldMessage, role: str) -> None:
-    again = "another" if held.role == role else kind_of(role)
+    again = "another" if held.role == role else name_of(role)
     context.report(
         text.ID_CLASH,
-        f"messageId {quote(message_id)} already names {kind_of(held.role)}, and now {again}",
+        f"messageId {quote(message_id)} already names {name_of(held.role)}, and now {again}",
         "/messageId",
         cause=held.role,
         related=(held.place, "first used here"),

@@ -9,7 +9,7 @@ from agui_check.protocol.families import CALL
 from agui_check.protocol.items import Item, Subject, Tracker
 from agui_check.protocol.lanes import Lanes
 from agui_check.protocol.ledger import Ledger
-from agui_check.protocol.messages import kind_of, report_clash, report_restreamed
+from agui_check.protocol.messages import name_of, report_clash, report_restreamed
 from agui_check.results.cursor import Place
 from agui_check.results.findings import is_last_word
 from agui_check.rules import conversation, subagent, text, toolcall
@@ -226,8 +226,7 @@ class ToolCalls(Subject):
             message = f"parent message {quote(parent_id)} has not been seen"
             context.report(toolcall.UNKNOWN_PARENT, message, "/parentMessageId")
         elif parent.role != "assistant" and is_new:
-            kind = kind_of(parent.role).replace("text", parent.role)
-            message = f"parent message {quote(parent_id)} is {kind}"
+            message = f"parent message {quote(parent_id)} is {name_of(parent.role)}"
             context.report(
                 toolcall.PARENT_NOT_ASSISTANT, message, "/parentMessageId", related=related
             )

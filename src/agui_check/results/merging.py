@@ -126,6 +126,7 @@ def report_of(finding: ScenarioFinding, options: Options) -> Report:
         finding.message,
         cause=finding.cause,
         about=finding.about,
+        help=finding.help,
         severity=finding.severity,
         at=NOWHERE,
         excerpt=finding.excerpt,

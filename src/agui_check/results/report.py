@@ -131,6 +131,7 @@ class ScenarioFinding(Struct, omit_defaults=True):
     severity: Severity | None = None  # if not the rule's own
     about: str = ""
     excerpt: str | None = None  # what was sent to a client
+    help: str | None = None  # if not the rule's own fix
 
 
 class Failure(Struct):

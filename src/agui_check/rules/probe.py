@@ -1,4 +1,4 @@
-"""AGUI801 to AGUI832: what only shows when `agui-check probe` provokes it."""
+"""AGUI801 to AGUI833: what only shows when `agui-check probe` provokes it."""
 
 from agui_check.rules.examples import Example
 from agui_check.rules.rule import Client, Rule, silent
@@ -231,7 +231,8 @@ PROMPT_INCOMPLETE = Rule(
     "basic/run-input#messages",
     silent("the agent answers without knowing it"),
     why="A message, a tool's answer or a tool's error was in the request, and in no prompt that "
-    "the scripted model was sent; or words that the user said twice arrived once. The histories "
+    "the scripted model was sent; words that the user said twice arrived once; or the run "
+    "succeeded with no call of the model and no answer. The histories "
     "are too short to need trimming. A missing context entry is info, since an agent may use "
     "context in other ways.",
     fix="pass the request's whole history to the model, telling messages apart by id",
@@ -304,9 +305,10 @@ PROVIDER_WOULD_REFUSE = Rule(
     "basic/run-input#messages",
     silent("with a real model, the run would end in an error"),
     why="The scripted model answers whatever it is sent. The real API refuses an unknown role "
-    "or part, calls and results that do not pair up, and reasoning that comes back without "
-    "its signature. A compatible server may be more lenient.",
-    fix="map each message to the provider's roles, pair calls with results, and keep signatures",
+    "or part, media of a type that it cannot read, calls and results that do not pair up, and "
+    "reasoning that comes back without its signature. A compatible server may be more lenient.",
+    fix="send only roles and parts that the provider takes, pair each call with one result, and "
+    "keep signatures",
     bad=_exchange("A reasoning message of the history is sent under the role `reasoning`."),
     good=_exchange("It is left out, or sent in the provider's own form."),
     layer="probe",

@@ -98,3 +98,8 @@ def check_pairs(prompt: Prompt, turns: list[PromptMessage] | None) -> None:
             due = ids
     if due:
         prompt.refuse(APART)
+
+
+def check_distinct(prompt: Prompt, ids: list[str], what: str) -> None:
+    if len({*ids}) < len(ids):
+        prompt.refuse(f"two {what} have the same id")

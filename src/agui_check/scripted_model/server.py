@@ -142,6 +142,8 @@ async def _answer(send: Send, dialect: Dialect, request: Request, call: ModelCal
     else:
         whole = as_bytes(dialect.whole(said, request))
         headers, pieces = _JSON, [whole[:-2] if said.failure == "drop" else whole]
+    if said.failure == "drop":  # Node.js would take the drop for the close that was announced
+        headers = [header for header in headers if header != _CLOSE]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     for piece in pieces:
         # Writes end inside each multi-byte character, as packets may.

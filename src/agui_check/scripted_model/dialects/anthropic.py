@@ -6,20 +6,32 @@ from functools import partial
 from agui_check.base.ids import new_id
 from agui_check.scripted_model.dialects.blocks import Block, Thinking, blocks_of, in_turn
 from agui_check.scripted_model.dialects.dialect import (
+    ANY_TYPE,
+    IMAGES,
+    NO_VIDEO,
     Dialect,
     Request,
     as_blocks,
     as_text,
+    media_part,
     named_sse,
     role_of,
     stop_reason,
     unknown_part,
 )
-from agui_check.scripted_model.prompt import Part, Prompt, Role, Tool, check_pairs, text_of
+from agui_check.scripted_model.prompt import (
+    Part,
+    Prompt,
+    Role,
+    Tool,
+    check_distinct,
+    check_pairs,
+    text_of,
+)
 from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Json, Reply
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
-_MEDIA = "image", "document", "container_upload"
+_MEDIA = {"image": IMAGES, "document": NO_VIDEO, "container_upload": ANY_TYPE}
 # The blocks of Anthropic's own tools and features, by a word in their type.
 _BUILT_IN = "tool", "search_result", "compaction", "fallback", "browser_state"
 _DELTAS = {
@@ -47,6 +59,7 @@ class AnthropicMessages(Dialect):
         form = (body.get("output_config") or {}).get("format") or body.get("output_format") or {}
         prompt.output_schema = form.get("schema")
         check_pairs(prompt, [*prompt.turns()])
+        check_distinct(prompt, [call.id for call in prompt.parts("call")], "calls")
         self._thinking.check(prompt)
         return prompt
 
@@ -89,7 +102,7 @@ def _part(prompt: Prompt, block: Json) -> Part:
             text = text_of(_parts(prompt, block.get("content") or []))
             return Part("result", text, block["tool_use_id"], is_error=bool(block.get("is_error")))
     if kind in _MEDIA or any(word in kind for word in _BUILT_IN):
-        return Part("media", name=kind)
+        return media_part(prompt, kind, block, _MEDIA.get(kind, ANY_TYPE))
     return unknown_part(prompt, kind, block)
 
 

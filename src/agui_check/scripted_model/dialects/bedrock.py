@@ -16,7 +16,15 @@ from agui_check.scripted_model.dialects.dialect import (
     stop_reason,
     unknown_part,
 )
-from agui_check.scripted_model.prompt import Part, Prompt, Role, Tool, check_pairs, text_of
+from agui_check.scripted_model.prompt import (
+    Part,
+    Prompt,
+    Role,
+    Tool,
+    check_distinct,
+    check_pairs,
+    text_of,
+)
 from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Json, Reply
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
@@ -55,6 +63,7 @@ class BedrockConverse(Dialect):
         if form := (body.get("outputConfig") or {}).get("textFormat"):
             prompt.output_schema = dict(json.loads(form["structure"]["jsonSchema"]["schema"]))
         check_pairs(prompt, [*prompt.turns()])
+        check_distinct(prompt, [call.id for call in prompt.parts("call")], "calls")
         if prompt.parts("call") and not tools:
             prompt.refuse("the history has calls, and there is no toolConfig")
         if "anthropic." in request.path:

@@ -8,10 +8,14 @@ from msgspec.structs import replace
 
 from agui_check.base.ids import new_id
 from agui_check.scripted_model.dialects.dialect import (
+    ANY_TYPE,
+    IMAGES,
+    NO_VIDEO,
     Dialect,
     Request,
     as_blocks,
     as_text,
+    media_part,
     role_of,
     sse,
     stop_reason,
@@ -28,7 +32,7 @@ _ROLES: dict[str, Role] = {
     "tool": "tool",
     "function": "user",
 }
-_MEDIA = "image_url", "input_audio", "file"
+_MEDIA = {"image_url": IMAGES, "input_audio": ANY_TYPE, "file": NO_VIDEO}
 _USAGE = {
     "prompt_tokens": INPUT_TOKENS,
     "completion_tokens": OUTPUT_TOKENS,
@@ -99,7 +103,9 @@ def _part(prompt: Prompt, block: Json) -> Part:
     kind = block.get("type", "")
     if kind in ("text", "refusal"):
         return Part("text", as_text(block.get(kind, "")))
-    return Part("media", name=kind) if kind in _MEDIA else unknown_part(prompt, kind, block)
+    if kind in _MEDIA:
+        return media_part(prompt, kind, block, _MEDIA[kind])
+    return unknown_part(prompt, kind, block)
 
 
 def _envelope(request: Request, kind: str) -> Json:

@@ -1,6 +1,7 @@
 """What the dialects have in common."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,10 @@ from msgspec import Struct
 from agui_check.base.untrusted import quote
 from agui_check.scripted_model.prompt import Part, Prompt, Role
 from agui_check.scripted_model.replies import Json, Reply, Usage
+
+# Patterns for the media types that a kind of part takes.
+IMAGES, NO_VIDEO, ANY_TYPE = "image/", "(?!video/)", ""
+_MEDIA_TYPE = re.compile(r'(?:"data:|"(?:mime_?type|media_type)": ")([\w.+-]+/[\w.+-]+)', re.I)
 
 
 class Request(Struct):
@@ -83,6 +88,13 @@ def role_of(prompt: Prompt, name: Any, roles: dict[str, Role]) -> Role:
 def unknown_part(prompt: Prompt, kind: object, value: object) -> Part:
     prompt.refuse(f"the part {quote(str(kind), 40)} is unknown")
     return Part("text", as_text(value))
+
+
+def media_part(prompt: Prompt, kind: str, value: object, takes: str) -> Part:
+    for media_type in _MEDIA_TYPE.findall(as_text(value)):
+        if not re.match(takes, media_type, re.I):
+            prompt.refuse(f"the part {quote(kind, 40)} cannot hold {quote(media_type, 40)}")
+    return Part("media", name=kind)
 
 
 def stop_reason(said: Reply, done: str, calling: str, cut_off: str) -> str:

@@ -10,9 +10,12 @@ from msgspec.structs import replace
 from agui_check.base.ids import new_id
 from agui_check.scripted_model.dialects.blocks import blocks_of, signed, with_whole_calls
 from agui_check.scripted_model.dialects.dialect import (
+    ANY_TYPE,
+    NO_VIDEO,
     Dialect,
     Request,
     as_text,
+    media_part,
     role_of,
     sse,
     stop_reason,
@@ -30,6 +33,8 @@ _MEDIA = (
     "toolCall",
     "toolResponse",
 )
+_VIDEOS = "3gpp|mov|mp4|mpe?g|mpegps?|quicktime|webm|(x-)?(avi|flv|matroska|ms-?(video|wmv))|wmv"
+_READABLE = f"{NO_VIDEO}|video/({_VIDEOS})$"
 # These models give their calls ids, and always sign the first.
 _SINCE_GEMINI_3 = re.compile(r"gemini-([3-9]|[a-z-]+latest)(?!.*image)")
 _THOUGHT_TOKENS = 4
@@ -123,11 +128,12 @@ def _part(prompt: Prompt, part: Json) -> Part:
     if call := part.get("functionCall"):
         return Part("call", as_text(call.get("args") or {}), call.get("id") or "", call["name"])
     if result := part.get("functionResponse"):
+        _parts(prompt, result)  # its media may be refused too
         answer = result.get("response") or {}
         text, failed = as_text(answer), bool(answer.get("error"))
         return Part("result", text, result.get("id") or "", result["name"], is_error=failed)
     if kind := next((kind for kind in _MEDIA if kind in part), None):
-        return Part("media", name=kind)
+        return media_part(prompt, kind, part, _READABLE if kind.endswith("Data") else ANY_TYPE)
     if "text" in part or "thoughtSignature" in part:
         return Part("reasoning" if part.get("thought") else "text", as_text(part.get("text", "")))
     return unknown_part(prompt, ", ".join(part), part)

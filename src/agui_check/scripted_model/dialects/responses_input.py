@@ -2,8 +2,25 @@
 
 import re
 
-from agui_check.scripted_model.dialects.dialect import as_blocks, as_text, role_of, unknown_part
-from agui_check.scripted_model.prompt import Part, Prompt, Role, Tool, check_pairs, text_of
+from agui_check.scripted_model.dialects.dialect import (
+    ANY_TYPE,
+    IMAGES,
+    NO_VIDEO,
+    as_blocks,
+    as_text,
+    media_part,
+    role_of,
+    unknown_part,
+)
+from agui_check.scripted_model.prompt import (
+    Part,
+    Prompt,
+    Role,
+    Tool,
+    check_distinct,
+    check_pairs,
+    text_of,
+)
 from agui_check.scripted_model.replies import Json
 
 _ROLES: dict[str, Role] = {
@@ -13,7 +30,12 @@ _ROLES: dict[str, Role] = {
     "assistant": "assistant",
 }
 _TEXTS = {"input_text": "text", "output_text": "text", "refusal": "refusal"}
-_MEDIA = "input_image", "input_file", "input_audio", "input_video"
+_MEDIA = {
+    "input_image": IMAGES,
+    "input_file": NO_VIDEO,
+    "input_audio": ANY_TYPE,
+    "input_video": ANY_TYPE,
+}
 _NEVER_REASONS = re.compile("gpt-[34]")
 
 
@@ -56,6 +78,7 @@ class Store:
         if (form := (body.get("text") or {}).get("format") or {}).get("type", "text") != "text":
             prompt.output_schema = form.get("schema", {})
         check_pairs(prompt, None)
+        check_distinct(prompt, [item["id"] for item in items if item.get("id")], "items")
         return prompt
 
     def _resolve(self, body: Json, prompt: Prompt) -> list[Json]:
@@ -116,4 +139,6 @@ def _part(prompt: Prompt, block: Json) -> Part:
     kind = block.get("type", "")
     if kind in _TEXTS:
         return Part("text", as_text(block[_TEXTS[kind]]))
-    return Part("media", name=kind) if kind in _MEDIA else unknown_part(prompt, kind, block)
+    if kind in _MEDIA:
+        return media_part(prompt, kind, block, _MEDIA[kind])
+    return unknown_part(prompt, kind, block)
