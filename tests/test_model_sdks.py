@@ -342,8 +342,9 @@ def test_tokens_run_out(model, sdk, stream):
 
 
 @both_ways
-def test_http_500_is_not_retried(model, sdk, stream):
-    model.script(Reply(failure="http-500"))
+@pytest.mark.parametrize("failure", ["http-400", "http-500"])
+def test_an_http_error_is_not_retried(model, sdk, stream, failure):
+    model.script(Reply(failure=failure))
     with pytest.raises(Exception, match="fails on purpose"):
         sdk.ask(stream)
     assert [call.usage for call in model.calls] == [None]

@@ -223,11 +223,11 @@ PLANS = [
     ),
     _with_a_pause(
         "failure-after-resume",
-        "The model answers HTTP 500 after a resume.",
+        "The model answers HTTP 400 after a resume.",
         _PAUSE,
         replace(
             _RESUME,
-            model=(Reply(failure="http-500"),),
+            model=(Reply(failure="http-400"),),  # after a 500, a retry would hide the failure
             needs=(_model_was_called,),
             checks=(fidelity.check_failure,),
         ),

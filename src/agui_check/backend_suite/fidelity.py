@@ -156,7 +156,8 @@ def check_failure(runner: ScenarioRunner, turn: Turn) -> None:
     if turn.outcome != "success":
         return
     if last is runner.played:
-        how = "answered HTTP 500" if last.reply.failure == "http-500" else "dropped the connection"
+        status = last.reply.error_status
+        how = f"answered HTTP {status}" if status else "dropped the connection"
         runner.find(probe.FAILURE_AS_SUCCESS, f"the model {how}, and the run succeeded", turn)
     elif DEFAULT_REPLY.text not in turn.text:
         raise NotExercisedError("the backend called the model again, but showed no new answer")

@@ -36,9 +36,13 @@ class Reply(Struct):
     interleaved: bool = False  # the calls' arguments alternate
     delta_length: int = _DELTA_LENGTH
     pause: float = 0.0  # seconds between deltas
-    # "http-500" fails at once, "drop" cuts the connection, and "length" runs out of tokens.
-    failure: Literal["http-500", "drop", "length"] | None = None
+    # An HTTP status fails at once, "drop" cuts the connection, and "length" runs out of tokens.
+    failure: Literal["http-400", "http-500", "drop", "length"] | None = None
     signature: str = ""  # of the reasoning, in Base64; an API that needs one makes it up
+
+    @property
+    def error_status(self) -> int | None:
+        return {"http-400": 400, "http-500": 500}.get(self.failure or "")
 
     def split(self, text: str) -> list[str]:
         return [text[at : at + self.delta_length] for at in range(0, len(text), self.delta_length)]

@@ -107,7 +107,7 @@ class ScriptedModel:
         # Only a stream has an order of arrival.
         plain = replace(reply, interleaved=False, calls_first=False)
         said = dialect.express(reply if dialect.streams(request) else plain, request)
-        usage = None if reply.failure in ("http-500", "drop") else usage
+        usage = None if reply.error_status or reply.failure == "drop" else usage
         log.append(call := ModelCall(request.body, prompt, reply, said, usage))
         return call
 
@@ -133,8 +133,8 @@ async def _refuse(send: Send, dialect: Dialect, status: int, message: str) -> No
 
 async def _answer(send: Send, dialect: Dialect, request: Request, call: ModelCall) -> None:
     said = call.said
-    if said.failure == "http-500":
-        await _refuse(send, dialect, 500, "the scripted model fails on purpose")
+    if said.error_status:
+        await _refuse(send, dialect, said.error_status, "the scripted model fails on purpose")
         return
     if dialect.streams(request):
         headers = [(b"content-type", dialect.media_type.encode()), _CLOSE]
