@@ -1,5 +1,7 @@
 """Playing a plan's steps, and finding out what a failure is owed to."""
 
+import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
 from agui_check.backend_suite import fidelity, prompts
@@ -20,6 +22,7 @@ from agui_check.results.report import NEEDS_APPROVAL, NEEDS_MODEL, NEEDS_TOOL
 from agui_check.results.scenarios import Conducted
 from agui_check.rules.rule import Rule
 from agui_check.scripted_model.replies import Call
+from agui_check.scripted_model.server import ScriptedModel
 
 _EVERY_STEP = prompts.check, fidelity.check_key_is_kept
 _NO_SUCH_TOOL = {
@@ -43,9 +46,16 @@ def lacking(plan: Plan, setting: Setting) -> str | None:
 
 
 class Conductor:
-    def __init__(self, plan: Plan, setting: Setting) -> None:
-        self.runner = ScenarioRunner(plan.name, setting)
-        self._plan, self._setting = plan, setting
+    def __init__(
+        self,
+        plan: Plan,
+        setting: Setting,
+        model: ScriptedModel | None,
+        beside: Sequence["asyncio.Task[Conducted]"] = (),
+    ) -> None:
+        """`beside` has the earlier scenarios that may still be under way."""
+        self.runner = ScenarioRunner(plan.name, setting, model)
+        self._plan, self._setting, self._beside = plan, setting, beside
         self._is_second_try = False
 
     async def conduct(self) -> Conducted:
@@ -101,7 +111,11 @@ class Conductor:
         for step in steps:
             if step is steps[0] or step.new_thread:
                 runner.thread, runner.turns = runner.new_thread(), []
+            others = [task for task in self._beside if not task.done()]
             turn = await self._take(step)
+            if others and not runner.played:  # the backend may limit its runs, so try it alone
+                await asyncio.wait(others)
+                raise _PassingFaultError
             for condition in step.unless:
                 condition(runner, turn)
             is_provoked = runner.played and runner.played.reply.failure
@@ -113,7 +127,7 @@ class Conductor:
                 check(runner, turn)
 
     async def _take(self, step: Step) -> Turn:
-        runner, model = self.runner, self._setting.model
+        runner, model = self.runner, self.runner.model
         runner.replies = runner.script(*step.model)
         turn = await step.delivery(runner, step)
         runner.calls = [*model.calls] if model else []

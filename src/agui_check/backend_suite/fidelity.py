@@ -161,6 +161,24 @@ def check_failure(runner: ScenarioRunner, turn: Turn) -> None:
         runner.find(probe.FAILURE_AS_SUCCESS, f"the model {how}, and the run succeeded", turn)
     elif DEFAULT_REPLY.text not in turn.text:
         raise NotExercisedError("the backend called the model again, but showed no new answer")
+    elif leftover := _left_of_the_failed_reply(runner, turn):
+        message = f"the model dropped the connection, the backend asked again, and {leftover}"
+        fix = "once a reply has gone out in part, end with RUN_ERROR, or take it back by a snapshot"
+        runner.find(probe.FAILURE_AS_SUCCESS, message, turn, "leftover", "warning", help=fix)
+
+
+def _left_of_the_failed_reply(runner: ScenarioRunner, turn: Turn) -> str | None:
+    """Broken-off text may stay as a message of its own, or be given to the model to go on from."""
+    assert runner.played
+    broken, names = runner.played.said.text, {call.name for call in runner.played.said.calls}
+    functions = (call["function"] for call in turn.pending_calls)
+    if calls := [(f["name"], f["arguments"]) for f in functions if f["name"] in names]:
+        return f"the UI is left to run {_listing(calls)}"
+    texts = (m.get("content") or "" for m in turn.new_messages if m["role"] == "assistant")
+    joined = next((text for text in texts if broken in text and DEFAULT_REPLY.text in text), None)
+    if broken and joined and broken not in runner.calls[-1].prompt.text:
+        return f"one message has both replies: {quote(joined, 120)}"
+    return None
 
 
 def check_cut_off(runner: ScenarioRunner, turn: Turn) -> None:
@@ -187,8 +205,8 @@ def check_key_is_kept(runner: ScenarioRunner, turn: Turn) -> None:
 
 
 def check_usage(runner: ScenarioRunner, turn: Turn) -> None:
-    assert runner.setting.model
-    calls = *runner.calls, *runner.setting.model.side_calls
+    assert runner.model
+    calls = *runner.calls, *runner.model.side_calls
     usages = [call.usage for call in calls if call.usage]
     totals = {
         "inputTokens": sum(usage.input_tokens for usage in usages),

@@ -33,5 +33,11 @@ class Markers:
         self.scenarios[marker] = scenario
         return marker
 
+    def threads_in(self, text: str) -> set[str]:
+        return {self.threads[marker] for marker in self.count(text)}
+
+    def scenarios_in(self, text: str) -> set[str]:
+        return {self.scenarios[marker] for marker in self.count(text)}
+
     def count(self, text: str) -> Counter[str]:
         return Counter(found for found in _MARKER.findall(text) if found in self.kinds)

@@ -59,6 +59,7 @@ class Plan:
     needs_approval: bool = False
     tool: Literal["runs", "pauses"] | None = None  # it is played with each such called tool
     tool_is_optional: bool = False
+    invites_retry: bool = False  # so the backend may spend seconds backing off
     is_named: bool = False  # the user has asked for it
 
     @property

@@ -50,10 +50,9 @@ def _check_threads(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) ->
     places = [("the model's prompt", "prompt", prompt.text) for prompt in prompts]
     places.append(("what the UI holds", "ui", json.dumps([turn.messages, turn.state], default=str)))
     for place, cause, text in places:
-        seen = markers.count(text)
-        if len({markers.threads[marker] for marker in seen}) > 1:
+        if len(markers.threads_in(text)) > 1:
             own = (turn.request or {}).get("threadId")
-            foreign = next(marker for marker in seen if markers.threads[marker] != own)
+            foreign = next(m for m in markers.count(text) if markers.threads[m] != own)
             runner.involved.add(markers.scenarios[foreign])
             what = "the state" if markers.kinds[foreign] is Marked.STATE else "content"
             runner.find(probe.THREADS_MIXED, f"{place} has {what} of another thread", turn, cause)

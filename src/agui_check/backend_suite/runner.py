@@ -66,14 +66,16 @@ class Setting:
     plain_seconds: float = 0.0
     is_unchecked: bool = False  # the halt leaves the probe without a verdict
     model_was_called: bool = False
+    runs_may_overlap: bool = False  # the backend takes them, and each prompt shows whose it is
     said_once: set[str] = field(default_factory=set)
     requests_sent: int = 0
 
 
 class ScenarioRunner:
-    def __init__(self, name: str, setting: Setting) -> None:
+    def __init__(self, name: str, setting: Setting, model: ScriptedModel | None) -> None:
         self.name = name
         self.setting = setting
+        self.model = model  # the setting's, or a branch of it
         self.reports: list[Report] = []
         self.tool: Call | None = None  # of the backend
         self.thread = self.new_thread()
@@ -94,7 +96,7 @@ class ScenarioRunner:
 
     def mark(self, content: Any, kind: Marked, thread: Thread | None = None) -> Any:
         """The content with a new marker, if there is a scripted model to look for it."""
-        if not self.setting.model:
+        if not self.model:
             return content
         marker = self.setting.markers.new(kind, (thread or self.thread).id, self.name)
         if isinstance(content, list):
@@ -111,8 +113,8 @@ class ScenarioRunner:
         repeats = len(cast) == 1 and not (cast[0].calls or cast[0].failure)
         # The same words in two turns would look like a message that the backend repeats.
         usual = Reply(f"{DEFAULT_REPLY.text} This is turn {len(self.turns) + 1}.")
-        if self.setting.model:
-            self.setting.model.script(*cast, fallback=cast[0] if repeats else usual)
+        if self.model:
+            self.model.script(*cast, fallback=cast[0] if repeats else usual)
         return cast
 
     def _cast(self, reply: Reply) -> Reply:
@@ -209,7 +211,7 @@ class ScenarioRunner:
         return next((exchange for kept, exchange in pairs if kept is report), None)
 
     def _model_calls(self) -> int:
-        model = self.setting.model
+        model = self.model
         return len(model.calls) + len(model.side_calls) if model else 0
 
     def _keep(self, report: Report, exchange: Exchange) -> None:

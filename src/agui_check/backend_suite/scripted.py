@@ -37,7 +37,8 @@ def _failing(name: str, summary: str, reply: Reply, check: Check = fidelity.chec
         checks=(check,),
         provokes=(toolcall.ARGS_NOT_JSON,) if reply.calls else (),
     )
-    return Plan(f"model-{name}", summary, (step,), needs_model=True)
+    may_pass = reply.failure != "length"
+    return Plan(f"model-{name}", summary, (step,), needs_model=True, invites_retry=may_pass)
 
 
 def _with_context(runner: ScenarioRunner) -> Json:

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from agui_check.backend_suite import approvals, inputs, runtime, scripted, threads, tools
-from agui_check.backend_suite.conductor import Conductor, lacking
+from agui_check.backend_suite.conductor import lacking
 from agui_check.backend_suite.curl_line import curl_line, shown_body
 from agui_check.backend_suite.fidelity import NEVER_CALLED
 from agui_check.backend_suite.plan import Plan
 from agui_check.backend_suite.runner import REQUEST_RULES, ScenarioRunner, Setting
+from agui_check.backend_suite.schedule import Schedule
 from agui_check.backend_suite.transcript import shown_call
 from agui_check.base.blocking import run_blocking
 from agui_check.base.errors import CheckError, OptionError
@@ -109,14 +110,8 @@ class Suite:
         setting = self._setting
         merger, conducted = Merger(setting.options), []
         chosen = {plan.name: plan for plan in plans}
-        for plan in ({inputs.PLAIN.name: inputs.PLAIN} | chosen).values():
-            if on_start:
-                on_start(plan)
-            is_expected = plan.is_named or plan.name in setting.options.exercised
-            if plan.needs_runtime and not (setting.endpoint.runtime or is_expected):
-                continue
-            conductor = Conductor(plan, setting)
-            runner, result = conductor.runner, await conductor.conduct()
+
+        def take(plan: Plan, runner: ScenarioRunner, result: Conducted) -> None:
             if plan.steps is inputs.PLAIN.steps and not setting.halted:
                 self._meet_the_model(runner)
             if plan.name in chosen or setting.halted:
@@ -124,6 +119,15 @@ class Suite:
                 for report in runner.reports:
                     merger.add(report)
                     setting.said_once |= _SAID_ONCE.intersection(report.counts)
+
+        with Schedule(setting, take) as schedule:
+            for plan in ({inputs.PLAIN.name: inputs.PLAIN} | chosen).values():
+                if on_start:
+                    on_start(plan)
+                is_expected = plan.is_named or plan.name in setting.options.exercised
+                if not plan.needs_runtime or setting.endpoint.runtime or is_expected:
+                    await schedule.begin(plan)
+            await schedule.finish()
         merged = merger.report(setting.endpoint.show(setting.endpoint.name), self._notes())
         merged.scenarios = [self._conclude(*each, merged) for each in conducted]
         if problem := self._problem(merged, plans):

@@ -81,7 +81,10 @@ async def _two_at_once(runner: ScenarioRunner, step: Step) -> Turn:
             message = f"{step.what} {failure_of(refused)}"
             runner.find(probe.VALID_REQUEST_REFUSED, message, refused, "", severity)
             raise CutShortError
-    if runner.setting.model and len(runner.setting.model.calls) == len(replies):
+    calls = runner.model.calls if runner.model else []
+    threads = (runner.setting.markers.threads_in(call.prompt.text) for call in calls)
+    runner.setting.runs_may_overlap = not is_repeat and {*map(len, threads)} == {1}
+    if len(calls) == len(replies):
         for turn in turns:
             own = max(replies, key=lambda reply: reply.text in turn.text)
             fidelity.compare_words(runner, turn, [own], beside=replies)

@@ -187,7 +187,8 @@ FAILURE_AS_SUCCESS = Rule(
     "events/lifecycle#run_error",
     silent("the user takes half an answer, or none, for the whole"),
     why="The model's last response failed, and the run still succeeded. A backend that calls the "
-    "model again and gets an answer has recovered, and is not reported.",
+    "model again and gets an answer has recovered. It is a warning if the UI is then left with "
+    "the broken-off call to run, or with both replies in one message.",
     fix="end the run with RUN_ERROR when the model call fails",
     bad=_exchange("The model answers HTTP 500, and the run ends with RUN_FINISHED."),
     good=_exchange("The run ends with RUN_ERROR."),

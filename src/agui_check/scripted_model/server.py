@@ -51,6 +51,7 @@ class ScriptedModel:
     def __init__(self) -> None:
         self.url = ""  # the base URL, ending in /v1
         self._dialects: list[Dialect] = [dialect() for dialect in DIALECTS]
+        self._branches: dict[ScriptedModel, Callable[[Prompt], bool]] = {}
         self.reset()
 
     def reset(self) -> None:
@@ -66,6 +67,16 @@ class ScriptedModel:
         self._replaced += self._replies
         self._replies = deque(Reply(r) if isinstance(r, str) else r for r in replies)
         self._fallback = fallback
+
+    @contextmanager
+    def branch(self, claims: Callable[[Prompt], bool]) -> Iterator["ScriptedModel"]:
+        """A script and a record of its own, for the prompts that it claims."""
+        branch = ScriptedModel()
+        self._branches[branch] = claims
+        try:
+            yield branch
+        finally:
+            del self._branches[branch]
 
     @property
     def unplayed(self) -> list[Scripted]:
@@ -90,7 +101,9 @@ class ScriptedModel:
             except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
                 await _refuse(send, dialect, 400, f"the body is not a {dialect.name} request")
             else:
-                call = self._take_turn(dialect, request, prompt, usage)
+                branches = [*self._branches.items()]  # another thread adds to them
+                model = next((branch for branch, claims in branches if claims(prompt)), self)
+                call = model._take_turn(dialect, request, prompt, usage)
                 await _answer(send, dialect, request, call)
 
     def _take_turn(
