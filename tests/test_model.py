@@ -11,7 +11,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from agui_check.scripted_model.arguments import arguments_for
-from agui_check.scripted_model.prompt import APART, UNANSWERED, UNASKED
+from agui_check.scripted_model.prompt import APART, EMPTY, UNANSWERED, UNASKED
 from agui_check.scripted_model.replies import Call, Reply
 from agui_check.scripted_model.server import DEFAULT_REPLY, serve_model
 
@@ -49,7 +49,8 @@ ITEM_CALL = {"type": "function_call", "call_id": "a", "name": "f", "arguments": 
 ITEM_RESULT = {"type": "function_call_output", "call_id": "a", "output": ""}
 USE = by("assistant", {"type": "tool_use", "id": "a", "name": "f", "input": {}})
 RESULT, TEXT = {"type": "tool_result", "tool_use_id": "a"}, {"type": "text", "text": "Hi"}
-PART_CALL, PART_RESULT = {"functionCall": {"name": "f"}}, {"function_response": {"name": "f"}}
+PART_CALL = {"functionCall": {"name": "f"}, "thoughtSignature": "AAAA"}
+PART_RESULT = {"function_response": {"name": "f"}}
 BLOCK_CALL = by("assistant", {"toolUse": {"toolUseId": "a", "name": "f", "input": {}}})
 CLIP, PICTURE = "data:video/x-odd;base64,AAAA", "data:image/png;base64,AAAA"
 ODD_DATA = {"inline_data": {"mime_type": "video/x-odd", "data": "AAAA"}}
@@ -63,7 +64,12 @@ BLOCK_RESULT = by("user", {"toolResult": {"toolUseId": "a", "content": [{"text":
         (CHAT, [CHAT_CALL, CHAT_RESULT, HI, CHAT_CALL, CHAT_RESULT], None),
         (CHAT, [{"role": "reasoning", "content": "Hmm"}], "role"),
         (CHAT, [by("user", {"type": "video"})], "part"),
-        *((path, [by("user", "Hi")], "bare value") for path in (CHAT, RESPONSES, ANTHROPIC)),
+        *((path, [by("user", "Hi")], "no object") for path in (CHAT, RESPONSES, ANTHROPIC)),
+        (CHAT, [{"role": "assistant", "content": None}, HI], EMPTY),
+        (CHAT, [{"role": "assistant", "content": ""}, HI], None),
+        *((path, [by("assistant"), by("user")], EMPTY) for path in (ANTHROPIC, BEDROCK)),
+        (ANTHROPIC, [HI, by("assistant")], None),
+        (GEMINI, [by("model", key="parts")], EMPTY),
         (CHAT, [CHAT_CALL, HI], UNANSWERED),
         (CHAT, [HI, CHAT_RESULT], UNASKED),
         (CHAT, [CHAT_CALL, HI, CHAT_RESULT], APART),
@@ -86,6 +92,11 @@ BLOCK_RESULT = by("user", {"toolResult": {"toolUseId": "a", "content": [{"text":
         (ANTHROPIC, [by("user", {"type": "image_url"})], "part"),
         (ANTHROPIC, [by("assistant", {"type": "thinking", "thinking": "Hmm"})], "signature"),
         (GEMINI, [by("model", PART_CALL, key="parts"), by("user", PART_RESULT, key="parts")], None),
+        (
+            GEMINI,
+            [by("model", {"functionCall": {"name": "never asked"}}, key="parts")],
+            "signature",
+        ),
         (GEMINI, [by("user", PART_RESULT, key="parts")], "as many calls"),
         (GEMINI, [by("user", {"inlineData": {"mimeType": "video/mp4"}}, key="parts")], None),
         (GEMINI, [by("user", ODD_DATA, key="parts")], "video/x-odd"),

@@ -10,7 +10,7 @@ from fastapi import Response
 from support.servers import cli, greet, serving
 
 from agui_check import CheckError, probe
-from agui_check.backend_suite.actions import payload_for
+from agui_check.backend_suite.payloads import approval_of, stated
 from agui_check.backend_suite.suite import Suite, select
 from agui_check.base.blocking import run_blocking
 from agui_check.config.options import Options
@@ -96,13 +96,15 @@ EITHER = {"properties": {"approved": FLAG, "name": {}}, "anyOf": [{"required": [
     [
         ({}, {"approved": True}, None),
         ({"responseSchema": FLAG}, True, False),
+        ({"responseSchema": {"type": ["string", "boolean"]}}, True, False),
+        ({"responseSchema": {"anyOf": [{"type": "string"}, FLAG]}}, True, False),
         ({"responseSchema": EITHER}, {"approved": True}, {"approved": False}),
         ({"responseSchema": {"enum": ["go", "stop"]}}, "go", None),
         ({"metadata": {"ask": {"confirmed": False}}}, {"confirmed": True}, {"confirmed": False}),
     ],
 )
 def test_an_answer_fits_its_interrupt(interrupt, yes, no):
-    assert (payload_for(interrupt, yes=True), payload_for(interrupt, yes=False)) == (yes, no)
+    assert (approval_of(interrupt), stated(interrupt, yes=False)) == (yes, no)
 
 
 def test_a_backend_on_another_model_gets_one_request(model):
@@ -218,6 +220,51 @@ def test_an_echo_of_the_probes_own_member_is_no_fault():
     assert (found(report), report.scenarios[0].status) == ([], "passed")
 
 
+def test_an_answer_goes_behind_its_call():
+    def call_then_text(reply):
+        request = json.loads(reply.body)
+        if not request["tools"] or request["messages"][1:]:
+            return greet(reply)
+        reply.begin()
+        call = {"type": "TOOL_CALL_CHUNK", "toolCallId": "c", "toolCallName": "agui_check_note"}
+        reply.write(started(**reply.ids), call, *message("after"), finished(**reply.ids))
+        return reply.end()
+
+    with serving(call_then_text) as server:
+        report = probe(server.url, only="frontend-tool")
+    roles = [each["role"] for each in json.loads(server.seen[-1].body)["messages"]]
+    assert (roles, found(report)) == (["user", "assistant", "tool", "assistant"], [])
+
+
+def test_a_crash_on_the_models_reply_is_not_blamed_on_the_request(model):
+    def crash_on_a_call(reply):
+        request = json.loads(reply.body)
+        body = {
+            "messages": request["messages"],
+            "tools": [{"function": t} for t in request["tools"]],
+        }
+        if "tool_calls" not in httpx2.post(f"{model.url}/chat/completions", json=body).text:
+            return greet(reply)
+        reply.start_run()
+        reply.write(FAILED)
+        return reply.end()
+
+    with serving(crash_on_a_call) as server:
+        report = probe(server.url, model=model, only=["frontend-tool", "model-no-arguments"])
+    errors = [d for d in report.diagnostics if d.severity == "error"]
+    assert [d.rule for d in errors] == ["AGUI811", "AGUI823"]
+    assert all("the model's reply" in d.help and "RUN_ERROR" in d.client for d in errors)
+
+
+def test_the_text_shows_each_of_the_probes_faults():
+    only = ["second-turn", "frontend-tool-empty", "frontend-tool-error", "disconnect"]
+    report = probe(
+        refusing(lambda last: not last["content"] or "error" in last or "Thank" in str(last)),
+        only=only,
+    )
+    assert str(report).count("error[AGUI807]") == len(found(report)) == 4
+
+
 def test_an_interrupt_that_waits_for_a_failed_tool_gets_its_error():
     def pause_for_the_tool(reply):
         request, ids = json.loads(reply.body), {"toolCallId": "c"}
@@ -265,6 +312,12 @@ def as_user(messages, key="content"):
     return [{"role": "user", "content": m.get(key) or m.get("content") or "-"} for m in messages]
 
 
+def thanks_as_a_result(messages):
+    call = {"role": "assistant", "tool_calls": [{"id": "c"}]}
+    result = {"role": "tool", "tool_call_id": "c", "content": messages[-1]["content"]}
+    return [*as_user(messages[:-1]), call, result] if messages[1:] else as_user(messages)
+
+
 def distinct(messages):
     return [*{m["content"]: m for m in as_user(messages)}.values()]
 
@@ -275,6 +328,7 @@ def distinct(messages):
         ("frontend-tool", as_user, None),
         ("frontend-tool-error", lambda messages: as_user(messages, "error"), None),
         ("frontend-tool-error", as_user, "lacks the text of the tool's error"),
+        ("second-turn", thanks_as_a_result, "as the result of a call"),
         ("unseen-history", as_user, None),
         ("unseen-history", distinct, "said the same words twice"),
         ("unseen-history", lambda messages: as_user(messages[-1:]), "lacks a message of the user"),

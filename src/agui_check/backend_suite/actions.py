@@ -1,25 +1,21 @@
 """What a user does, as the request that a client then sends."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any, Literal
 
-from agui_check.backend_suite import tools
+from agui_check.backend_suite import payloads, tools
 from agui_check.backend_suite.markers import Marked
 from agui_check.backend_suite.runner import NotExercisedError, ScenarioRunner
 from agui_check.driver.requests import user_message
 from agui_check.driver.thread import tool_answer
-from agui_check.scripted_model.arguments import value_for
 from agui_check.scripted_model.replies import Json
 
 Action = Callable[[ScenarioRunner], Json | bytes]
 Decision = Literal["approve", "deny", "cancel"]
 
 THANKS = "Thank you. Please answer with one word."
-# The member that carries a decision, in a schema or in an answer that is yet to be given.
-_FLAG = re.compile(r'"(approved?|accepted|confirmed)": (?:\{|false)')
 
 
 def greet(runner: ScenarioRunner) -> Json:
@@ -89,7 +85,8 @@ def follow_up(
     ]
     padded = chain(decisions, repeat(decisions[-1] if decisions else "cancel"))
     resume = [
-        {"interruptId": interrupt["id"]} | _resolution(interrupt, decision, answers)
+        {"interruptId": interrupt["id"]}
+        | _resolution(interrupt, decision, answers, runner.setting.approval)
         for interrupt, decision in zip(last.interrupts, padded, strict=False)
     ]
     members = {"resume": resume} if resume else {}
@@ -109,23 +106,14 @@ def _decisions_as_answers(
             yield tool_answer(call_id, json.dumps(entry.get("payload", {"status": "cancelled"})))
 
 
-def _resolution(interrupt: Json, decision: str, answers: dict[str, Json]) -> Json:
+def _resolution(interrupt: Json, decision: str, answers: dict[str, Json], approval: Any) -> Json:
     if given := answers.get(interrupt.get("toolCallId", "")):  # it waits for a frontend tool
         result = {"error": given["error"]} if "error" in given else given["content"]
         return {"status": "resolved", "payload": result}
-    payload = None if decision == "cancel" else payload_for(interrupt, yes=decision == "approve")
+    payload = {
+        "approve": payloads.approval_of(interrupt) if approval is None else approval,
+        "deny": payloads.stated(interrupt, yes=False),
+    }.get(decision)
     return (
         {"status": "cancelled"} if payload is None else {"status": "resolved", "payload": payload}
     )
-
-
-def payload_for(interrupt: Json, *, yes: bool) -> Any:
-    """None if the interrupt does not say how to refuse it."""
-    schema = interrupt.get("responseSchema")
-    fitting = value_for(schema) if schema and isinstance(schema, dict) else {}
-    flag = _FLAG.search(json.dumps([schema, interrupt.get("metadata")]))
-    if isinstance(fitting, bool):
-        return yes
-    if flag and isinstance(fitting, dict):
-        return fitting | {flag[1]: yes}
-    return (fitting or {"approved": True}) if yes else None

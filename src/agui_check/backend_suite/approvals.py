@@ -1,8 +1,9 @@
 """Scenarios in which the model calls a tool of the backend, which may pause for approval."""
 
+import json
 from dataclasses import replace
 
-from agui_check.backend_suite import actions, fidelity, tools
+from agui_check.backend_suite import actions, fidelity, payloads, tools
 from agui_check.backend_suite.plan import Plan, Step
 from agui_check.backend_suite.runner import (
     BACKEND_CALL,
@@ -12,7 +13,7 @@ from agui_check.backend_suite.runner import (
 )
 from agui_check.backend_suite.threads import ANSWER, TOOL_TURNS, TWO_TURNS, later
 from agui_check.base.ids import new_id
-from agui_check.base.untrusted import quote
+from agui_check.base.untrusted import clip, quote
 from agui_check.driver.turn import Turn
 from agui_check.rules import conversation, probe
 from agui_check.scripted_model.replies import Json, Reply
@@ -87,13 +88,40 @@ def _check_result(runner: ScenarioRunner, turn: Turn) -> None:
         fidelity.compare_words(runner, turn, answers)
 
 
-def _check_decisions(runner: ScenarioRunner, turn: Turn) -> None:
-    """Without a schema, the backend may not have understood the approval."""
-    is_understood = all(each.get("responseSchema") for each in runner.turns[0].interrupts)
+def _guess_in(runner: ScenarioRunner) -> str | None:
+    """Says so if the last request approved with a payload that the backend may not know."""
+    setting = runner.setting
+    unclear = [i for i in runner.turns[-2].interrupts if payloads.stated(i, yes=True) is None]
+    if not unclear or not setting.approve or setting.approval is not None:
+        return None
+    guess = clip(json.dumps(payloads.approval_of(unclear[0])), 80)
+    return f"the payload {guess} was a guess, so give the one that approves with --approve-with"
+
+
+def _note_denial(runner: ScenarioRunner, _: Turn) -> None:
+    assert runner.tool
+    runner.setting.denied_results[runner.tool.name] = _results_told(runner)
+
+
+def _differs_from_denial(runner: ScenarioRunner, turn: Turn) -> None:
+    assert runner.tool
     results = _results_told(runner)
-    if runner.setting.approve and is_understood and len(results) == 2 and len({*results}) == 1:
-        message = "one call was approved and one cancelled, and the model is told the same of both"
-        runner.find(probe.DECISION_IGNORED, f"{message}: {quote(results[0], 80)}", turn)
+    if results and results == runner.setting.denied_results.get(runner.tool.name):
+        runner.involved.add("deny")
+        _report_alike(runner, turn, "denied", results[0])
+
+
+def _check_decisions(runner: ScenarioRunner, turn: Turn) -> None:
+    results = _results_told(runner)
+    if runner.setting.approve and len(results) == 2 and len({*results}) == 1:
+        _report_alike(runner, turn, "cancelled", results[0])
+
+
+def _report_alike(runner: ScenarioRunner, turn: Turn, otherwise: str, result: str) -> None:
+    message = f"one call was approved and one {otherwise}, and the model is told the same of both"
+    if guess := _guess_in(runner):
+        raise NotExercisedError(f"{message}; {guess}")
+    runner.find(probe.DECISION_IGNORED, f"{message}: {quote(result, 80)}", turn)
 
 
 async def _from_another_tab(runner: ScenarioRunner, step: Step) -> Turn:
@@ -112,23 +140,23 @@ _CALL = Step(
     severity="warning",  # the tool may have refused arguments that the probe made up
 )
 _PAUSE = replace(_CALL, needs=(_pauses,), checks=(fidelity.check_calls,))
-_APPROVE = later("a request that approves the call", actions.decide("approve"), needs=(_went_on,))
-_RESUME = later("a request that answers the interrupt", actions.decide("approve"))
+_RESUME = later("a request that answers the interrupt", actions.decide("approve"), doubt=_guess_in)
+_APPROVE = replace(_RESUME, what="a request that approves the call", needs=(_went_on,))
+_CANCEL = later("a request that cancels the interrupt", actions.decide("cancel"))
 _AFTER_APPROVAL = later("a turn after an approved call", control=TWO_TURNS)
+
+_ASK = Step(
+    "a request that asks for an interrupt",
+    _give_cause,
+    _CALL.model,
+    unless=(_tool_fails,),
+    needs=(_pauses,),
+)
 
 INTERRUPT = Plan(
     "interrupt",
     "An interrupt, then its resume.",
-    (
-        Step(
-            "a request that asks for an interrupt",
-            _give_cause,
-            _CALL.model,
-            unless=(_tool_fails,),
-            needs=(_pauses,),
-        ),
-        _RESUME,
-    ),
+    (_ASK, replace(_RESUME, control=(_ASK, _CANCEL))),
     tool="pauses",
     tool_is_optional=True,
 )
@@ -165,19 +193,25 @@ PLANS = [
         replace(ANSWER, what="an answer to a call beside the backend's", control=TOOL_TURNS),
     ),
     _with_a_pause(
-        "approve",
-        "A call is approved, then a turn.",
-        _PAUSE,
-        replace(_APPROVE, checks=(_check_result,)),
-        _AFTER_APPROVAL,
-        approves=True,
-    ),
-    _with_a_pause(
         "deny",
         "A call is denied, then a turn.",
         _PAUSE,
-        later("a request that denies the call", actions.decide("deny"), needs=(_went_on,)),
+        later(
+            "a request that denies the call",
+            actions.decide("deny"),
+            needs=(_went_on,),
+            checks=(_note_denial,),
+        ),
         later("a turn after a denied call", control=TWO_TURNS),
+    ),
+    # After "deny", so that it can tell whether the approval had an effect.
+    _with_a_pause(
+        "approve",
+        "A call is approved, then a turn.",
+        _PAUSE,
+        replace(_APPROVE, checks=(_differs_from_denial, _check_result)),
+        _AFTER_APPROVAL,
+        approves=True,
     ),
     _with_a_pause(
         "two-approvals",
@@ -199,7 +233,7 @@ PLANS = [
                 _PAUSE,
                 _RESUME,
                 replace(_PAUSE, new_thread=True),
-                later("a request that cancels the interrupt", actions.decide("cancel")),
+                _CANCEL,
             ),
         ),
     ),

@@ -20,11 +20,15 @@ from agui_check.driver.turn import Turn
 from agui_check.protocol import copilotkit
 from agui_check.results.report import NEEDS_APPROVAL, NEEDS_MODEL, NEEDS_TOOL
 from agui_check.results.scenarios import Conducted
+from agui_check.rules.probe import RUN_IS_LOST
 from agui_check.rules.rule import Rule
 from agui_check.scripted_model.replies import Call
 from agui_check.scripted_model.server import ScriptedModel
 
 _EVERY_STEP = prompts.check, fidelity.check_key_is_kept
+_FAILED_ON_THE_REPLY = (
+    "see the backend's log: it took the request, and failed after the model's reply"
+)
 _NO_SUCH_TOOL = {
     "runs": "no tool of --call-tool runs without approval",
     "pauses": "no tool of --call-tool pauses with an interrupt",
@@ -142,7 +146,7 @@ class Conductor:
     async def _blame(self, step: Step, rule: Rule, turn: Turn) -> None:
         """Report the failure if it lasts, while a plain request and the step's control succeed."""
         runner, severity = self.runner, step.severity
-        is_opening = len(runner.turns) == 1
+        is_opening, doubt, was_replied = len(runner.turns) == 1, step.doubt(runner), runner.played
         await self._require_lasting(step, turn, is_opening=is_opening)
         await runner.require_backend()
         if turn.exchange.status in UNAVAILABLE:  # it may have recovered just now
@@ -150,7 +154,11 @@ class Conductor:
         await self._control(step)
         if turn.exchange.status == 429 and rule.level(self._setting.edition) == "error":
             severity = "warning"  # a limit that may well be meant
-        runner.find(rule, f"{step.what} {failure_of(turn)}", turn, step.cause, severity)
+        message = f"{step.what} {failure_of(turn)}"
+        if doubt:
+            raise NotExercisedError(f"{message}; {doubt}")
+        fix, client = (_FAILED_ON_THE_REPLY, RUN_IS_LOST) if was_replied else (None, None)
+        runner.find(rule, message, turn, step.cause, severity, help=fix, client=client)
 
     async def _control(self, step: Step) -> None:
         runner = self.runner

@@ -40,6 +40,8 @@ class Step:
     severity: Severity | None = None
     # The scenario without the one thing that this step is about. If it fails too, it is to blame.
     control: tuple["Step", ...] = ()
+    # Why a failure may be owed to something that the probe made up, if it may.
+    doubt: Callable[[ScenarioRunner], str | None] = lambda _: None
     provokes: tuple[Rule, ...] = ()  # faults that are the step's own doing
     judged: bool = True  # the response's own findings count
     shares_state: bool = False  # `--feature shared-state` applies

@@ -82,6 +82,12 @@ def _check_messages(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -
         message = f"the model's prompt lacks {_named(lost)}"
         fix = _FIXES.get(next(kind for kind in Marked if kind in lost))
         runner.find(probe.PROMPT_INCOMPLETE, message, turn, about=_about(lost), help=fix)
+    said = (markers.count(m.text) for p in prompts for m in p.messages if m.role != "tool")
+    as_results = set().union(*whole).difference(*said) & _sent(runner, turn, "messages").keys()
+    if any(markers.kinds[marker] is Marked.USER for marker in as_results):
+        message = f"the model is given {Marked.USER.value} as the result of a call"
+        fix = "give each call its own result, and the user's words as a message of the user"
+        runner.find(probe.PROMPT_INCOMPLETE, message, turn, "as-result", help=fix)
     if Marked.USER in merged and not lost & {Marked.USER, Marked.AGENT}:
         message = "the user said the same words twice, and the model's prompt has them once"
         runner.find(probe.PROMPT_INCOMPLETE, message, turn, "repeat")

@@ -22,7 +22,7 @@ from agui_check.results.merging import labelled, report_of
 from agui_check.results.report import Report, ScenarioFinding
 from agui_check.rules import RULES
 from agui_check.rules.editions import Edition
-from agui_check.rules.rule import Rule, Severity
+from agui_check.rules.rule import Client, Rule, Severity
 from agui_check.scripted_model.replies import Call, Json, Reply
 from agui_check.scripted_model.server import DEFAULT_REPLY, ModelCall, ScriptedModel
 
@@ -57,8 +57,10 @@ class Setting:
     has_own_prompt: bool
     approve: bool
     model: ScriptedModel | None
+    approval: Any = None  # the payload that approves, if the user has given it
     calls: list[Call] = field(default_factory=list)  # those that the model may make of the backend
     tool_kinds: dict[str, str] = field(default_factory=dict)  # "runs" or "pauses", once known
+    denied_results: dict[str, list[str]] = field(default_factory=dict)  # by tool
     markers: Markers = field(default_factory=Markers)
     edition: Edition = "0.x"
     omit_version: bool = False
@@ -181,6 +183,7 @@ class ScenarioRunner:
         severity: Severity | None = None,
         about: str = "",
         help: str | None = None,
+        client: Client | None = None,
     ) -> None:
         """Report what only the scenario can see. Baselines store `cause` and `about`."""
         setting, cause = self.setting, f"{self.name} {cause}".strip()
@@ -190,7 +193,14 @@ class ScenarioRunner:
         self._found.add((rule.id, cause, about))
         show = setting.endpoint.show
         finding = ScenarioFinding(
-            rule.id, show(message), cause, setting.edition, severity, about, help=help
+            rule.id,
+            show(message),
+            cause,
+            setting.edition,
+            severity,
+            about,
+            help=help,
+            client=client,
         )
         assert turn.exchange.probe
         turn.exchange.probe.findings.append(finding)

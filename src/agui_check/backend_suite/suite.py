@@ -80,6 +80,7 @@ class Suite:
         request: object = None,
         prompt: str | None = None,
         approve: bool = False,
+        approve_with: Any = None,
         model: ScriptedModel | None = None,
         call_tools: Mapping[str, Json | None] | None = None,
         require_model: bool = False,
@@ -96,9 +97,9 @@ class Suite:
         history, said = base["messages"], None
         if history and history[-1].get("role") == "user":
             said = history.pop()["content"]
-        own = prompt or said
+        own, approve = prompt or said, approve or approve_with is not None
         self._setting = Setting(
-            endpoint, options, base, own or DEFAULT_PROMPT, bool(own), approve, model
+            endpoint, options, base, own or DEFAULT_PROMPT, bool(own), approve, model, approve_with
         )
         self._call_tools, self._require_model, self._rerun = call_tools or {}, require_model, rerun
         self._offered: dict[str, Json] = {}  # the schema of each of the backend's own tools
@@ -232,6 +233,7 @@ async def aprobe(
     skip: Iterable[str] = (),
     prompt: str | None = None,
     approve: bool = False,
+    approve_with: Any = None,
     call_tools: Mapping[str, Json | None] | None = None,
     model_port: int | None = None,
     model: ScriptedModel | None = None,
@@ -251,6 +253,7 @@ async def aprobe(
                 request=request,
                 prompt=prompt,
                 approve=approve,
+                approve_with=approve_with,
                 model=model,
                 call_tools=call_tools,
             )

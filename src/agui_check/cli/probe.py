@@ -1,15 +1,16 @@
 """`agui-check probe URL`"""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import click
+import msgspec
 
 from agui_check.backend_suite.plan import Plan
 from agui_check.backend_suite.suite import Suite, select
 from agui_check.base.blocking import run_blocking
 from agui_check.base.credentials import public_url
-from agui_check.base.errors import CheckError
+from agui_check.base.errors import CheckError, OptionError
 from agui_check.base.secrets import Secrets
 from agui_check.cli import params as shared
 from agui_check.cli.console import emit
@@ -22,6 +23,18 @@ from agui_check.report import json
 from agui_check.results.report import Report
 from agui_check.scripted_model.server import ScriptedModel, serve_model
 
+_REPEATED_OPTIONS = (
+    "agent",
+    "input",
+    "prompt",
+    "spec",
+    "timeout",
+    "model_port",
+    "no_model",
+    "approve",
+    "approve_with",
+)
+
 
 @click.command(cls=TakesCommand)
 @click.argument("url", required=False)
@@ -31,6 +44,11 @@ from agui_check.scripted_model.server import ScriptedModel, serve_model
 @click.option("--skip", multiple=True, metavar="A,B", help="Leave these scenarios out.")
 @click.option("--prompt", metavar="TEXT", help="What the user says to the agent.")
 @click.option("--approve", is_flag=True, help="Approve an interrupt, which lets the agent act.")
+@click.option(
+    "--approve-with",
+    metavar="JSON",
+    help="Approve with this payload, for an interrupt that does not say how.",
+)
 @click.option(
     "--model-port",
     type=click.IntRange(1, 65535),
@@ -64,6 +82,7 @@ def probe(url: str | None, command: tuple[str, ...], **params: Any) -> int:
         raise click.UsageError("--no-model is for a COMMAND, and excludes --model-port")
     if tools and not has_model:
         raise click.UsageError("--call-tool needs the scripted model: a COMMAND, or --model-port")
+    approval = _approval_from(params["approve_with"])
     backend = Backend(command, Secrets(url, connection["headers"]))
 
     async def run(model: ScriptedModel | None, bar: ProgressBar) -> Report:
@@ -75,6 +94,7 @@ def probe(url: str | None, command: tuple[str, ...], **params: Any) -> int:
                 request=request,
                 prompt=params["prompt"],
                 approve=params["approve"],
+                approve_with=approval,
                 model=model,
                 call_tools=tools,
                 require_model=bool(command and model),
@@ -99,10 +119,21 @@ def probe(url: str | None, command: tuple[str, ...], **params: Any) -> int:
     return output.close()
 
 
+def _approval_from(text: str | None) -> Any:
+    if text is None:
+        return None
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        if (payload := msgspec.json.decode(text)) is not None:
+            return payload
+    raise OptionError(
+        "--approve-with takes a JSON value other than null; a string needs its quotes"
+    )
+
+
 def _words_for(url: str, params: shared.Params) -> list[str]:
     """This command again, as far as it bears on a scenario, and without its credentials."""
     words = ["agui-check", "probe", public_url(url)]
-    for name in "agent", "input", "prompt", "spec", "timeout", "model_port", "no_model", "approve":
+    for name in _REPEATED_OPTIONS:
         if value := params[name]:
             words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
     for tool in params["call_tools"]:

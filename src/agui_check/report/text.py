@@ -54,7 +54,9 @@ class TextRenderer:
         blocks = []
         for finding in () if self._group else findings:
             key = finding.rule, finding.severity
-            if self._verbose or (finding.severity != "info" and self._shown[key] < SHOWN_OF_A_RULE):
+            # The probe merges its repeats, so each of its findings is another fault.
+            has_room = finding.category == "probe" or self._shown[key] < SHOWN_OF_A_RULE
+            if self._verbose or (finding.severity != "info" and has_room):
                 self._shown[key] += 1
                 self._covered[finding.rule] += 1 + finding.repeats
                 blocks.append(self._finding(target, finding))

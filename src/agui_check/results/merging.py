@@ -127,6 +127,7 @@ def report_of(finding: ScenarioFinding, options: Options) -> Report:
         cause=finding.cause,
         about=finding.about,
         help=finding.help,
+        client=finding.client,
         severity=finding.severity,
         at=NOWHERE,
         excerpt=finding.excerpt,

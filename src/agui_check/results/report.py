@@ -9,7 +9,7 @@ from agui_check.base.errors import CheckError
 from agui_check.config.options import Options
 from agui_check.results.view import ShownMessage, View
 from agui_check.rules.editions import Edition
-from agui_check.rules.rule import Severity
+from agui_check.rules.rule import Client, Severity
 
 END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10
@@ -132,6 +132,7 @@ class ScenarioFinding(Struct, omit_defaults=True):
     about: str = ""
     excerpt: str | None = None  # what was sent to a client
     help: str | None = None  # if not the rule's own fix
+    client: Client | None = None  # likewise
 
 
 class Failure(Struct):

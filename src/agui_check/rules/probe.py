@@ -4,7 +4,7 @@ from agui_check.rules.examples import Example
 from agui_check.rules.rule import Client, Rule, silent
 
 _VERSIONS = "basic/versioning#version-negotiation"
-_REFUSED = Client("aborts", "aborts with the HTTP error, or reports the RUN_ERROR")
+RUN_IS_LOST = Client("aborts", "aborts with the HTTP error, or reports the RUN_ERROR")
 
 
 def _exchange(story: str) -> Example:
@@ -70,7 +70,7 @@ UNUSABLE_PART_FAILS = Rule(
     "Unusable content part fails the run",
     ("warning", "error"),
     "basic/run-input#messages",
-    _REFUSED,
+    RUN_IS_LOST,
     why="A backend skips a content part that it or its model cannot use. Otherwise one attachment "
     "breaks every later turn of the thread. Only inline data and file handles are tried.",
     fix="accept content as a list of parts, and drop those that the model cannot take",
@@ -98,7 +98,7 @@ CANNOT_CONTINUE = Rule(
     "Thread cannot be continued",
     ("error", "error"),
     "events/tool-calls#frontend-tools",
-    _REFUSED,
+    RUN_IS_LOST,
     why="The next request carries the agent's own output back, with tool answers or resume "
     "entries. A backend that fails on it can only hold conversations of one turn. The same goes "
     "for a thread that stays locked after the client has hung up.",
@@ -113,7 +113,7 @@ UNKNOWN_RESUME_FAILS = Rule(
     "Unrecognised resume entry fails the run",
     ("info", "warning"),
     "basic/patterns/interrupt-resume#resuming",
-    _REFUSED,
+    RUN_IS_LOST,
     why="An answer to a question that was never asked, from a stale tab say, is to be skipped.",
     fix="log the entry and run without it",
     bad=_exchange("A new thread with a resume entry for an unknown id ends in RUN_ERROR."),
@@ -126,7 +126,7 @@ CURRENT_CLIENTS_REFUSED = Rule(
     "What current clients send is refused",
     ("error", "error"),
     _VERSIONS,
-    _REFUSED,
+    RUN_IS_LOST,
     why="Current clients always send protocolVersion. This backend runs only without it, so none "
     "of them can use it.",
     fix="ignore unknown members of the request, or upgrade the SDK",
@@ -154,7 +154,7 @@ VALID_REQUEST_REFUSED = Rule(
     "Valid request is refused again and again",
     ("error", "error"),
     "basic/run-input#error-handling",
-    _REFUSED,
+    RUN_IS_LOST,
     why="A request with tools or context, or one beside another thread's run, failed twice while "
     "a plain request succeeded. HTTP 429 for a second thread may be a limit that is meant, and a "
     "crash on a state or on a tool's arguments that the probe made up may not be met in use, so "
@@ -232,10 +232,10 @@ PROMPT_INCOMPLETE = Rule(
     "basic/run-input#messages",
     silent("the agent answers without knowing it"),
     why="A message, a tool's answer or a tool's error was in the request, and in no prompt that "
-    "the scripted model was sent; words that the user said twice arrived once; or the run "
-    "succeeded with no call of the model and no answer. The histories "
-    "are too short to need trimming. A missing context entry is info, since an agent may use "
-    "context in other ways.",
+    "the scripted model was sent; the user's words arrived as a tool's result, or once though "
+    "they were said twice; or the run succeeded with no call of the model and no answer. The "
+    "histories are too short to need trimming. A missing context entry is info, since an agent "
+    "may use context in other ways.",
     fix="pass the request's whole history to the model, telling messages apart by id",
     bad=_exchange("A new thread comes with a history, and the model gets its last message alone."),
     good=_exchange("The model gets every message."),
@@ -346,13 +346,13 @@ RESULT_NOT_SHOWN = Rule(
 )
 DECISION_IGNORED = Rule(
     "AGUI832",
-    "Approved and cancelled calls end alike",
+    "Approved and refused calls end alike",
     ("warning", "warning"),
     "basic/patterns/interrupt-resume#resuming",
     silent("a call may run that the user did not approve"),
-    why="Two calls of one tool paused at once. One was approved as its responseSchema asks and "
-    "one was cancelled, and the model was told the same result of both.",
-    fix="apply each resume entry to the call that its interruptId names",
+    why="Of two calls of one tool, one was approved as its interrupt asks and one was denied or "
+    "cancelled, and the model was told the same result of both.",
+    fix="read each resume entry's status and payload, and apply it to the call that it names",
     bad=_exchange("The first entry approves, and both calls run."),
     good=_exchange("The second call's result says that it was cancelled."),
     layer="probe",

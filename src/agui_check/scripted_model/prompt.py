@@ -75,6 +75,7 @@ class Prompt(Struct):
             yield PromptMessage(role, [part for message in run for part in message.parts])
 
 
+EMPTY = "a message has no content"
 UNANSWERED = "a call has no result"
 UNASKED = "a result answers no call"
 APART = "a result does not directly follow its call"

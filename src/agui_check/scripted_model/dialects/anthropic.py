@@ -20,6 +20,7 @@ from agui_check.scripted_model.dialects.dialect import (
     unknown_part,
 )
 from agui_check.scripted_model.prompt import (
+    EMPTY,
     Part,
     Prompt,
     Role,
@@ -54,6 +55,9 @@ class AnthropicMessages(Dialect):
         for message in body["messages"]:
             role = role_of(prompt, message.get("role"), _ROLES)
             prompt.add(role, _parts(prompt, message.get("content")))
+            is_prefill = role == "assistant" and message is body["messages"][-1]
+            if message.get("content") in (None, []) and not is_prefill:
+                prompt.refuse(EMPTY)
         tools = (tool for tool in body.get("tools") or () if "input_schema" in tool)
         prompt.tools = [Tool(tool["name"], tool["input_schema"]) for tool in tools]
         form = (body.get("output_config") or {}).get("format") or body.get("output_format") or {}

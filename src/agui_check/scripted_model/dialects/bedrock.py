@@ -17,6 +17,7 @@ from agui_check.scripted_model.dialects.dialect import (
     unknown_part,
 )
 from agui_check.scripted_model.prompt import (
+    EMPTY,
     Part,
     Prompt,
     Role,
@@ -55,6 +56,8 @@ class BedrockConverse(Dialect):
         for message in body.get("messages") or ():
             role = role_of(prompt, message.get("role"), _ROLES)
             prompt.add(role, _parts(prompt, message["content"]))
+            if not message["content"]:
+                prompt.refuse(EMPTY)
             if {"text": ""} in message["content"]:
                 prompt.refuse("a text part is empty")
         tools = (body.get("toolConfig") or {}).get("tools", ())

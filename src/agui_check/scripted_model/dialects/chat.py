@@ -21,7 +21,7 @@ from agui_check.scripted_model.dialects.dialect import (
     stop_reason,
     unknown_part,
 )
-from agui_check.scripted_model.prompt import Part, Prompt, Role, Tool, check_pairs, text_of
+from agui_check.scripted_model.prompt import EMPTY, Part, Prompt, Role, Tool, check_pairs, text_of
 from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Call, Json, Reply, Usage
 
 _ROLES: dict[str, Role] = {
@@ -33,6 +33,7 @@ _ROLES: dict[str, Role] = {
     "function": "user",
 }
 _MEDIA = {"image_url": IMAGES, "input_audio": ANY_TYPE, "file": NO_VIDEO}
+_IN_PLACE_OF_CONTENT = "tool_calls", "function_call", "audio", "refusal"
 _USAGE = {
     "prompt_tokens": INPUT_TOKENS,
     "completion_tokens": OUTPUT_TOKENS,
@@ -90,6 +91,8 @@ def _read_message(prompt: Prompt, message: Json) -> None:
     parts = [_part(prompt, block) for block in as_blocks(message.get("content"))]
     if role == "tool":
         parts = [Part("result", text_of(parts), message.get("tool_call_id") or "")]
+    if message.get("content") is None and not any(map(message.get, _IN_PLACE_OF_CONTENT)):
+        prompt.refuse(EMPTY)
     if thought := message.get("reasoning_content"):
         parts.insert(0, Part("reasoning", as_text(thought)))
     for call in message.get("tool_calls") or ():

@@ -13,6 +13,7 @@ from agui_check.scripted_model.replies import Json, Reply, Usage
 
 # Patterns for the media types that a kind of part takes.
 IMAGES, NO_VIDEO, ANY_TYPE = "image/", "(?!video/)", ""
+_BARE = "bare value"
 _MEDIA_TYPE = re.compile(r'(?:"data:|"(?:mime_?type|media_type)": ")([\w.+-]+/[\w.+-]+)', re.I)
 
 
@@ -70,9 +71,7 @@ def as_blocks(content: Any) -> list[Json]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     items = content if isinstance(content, list) else [content] if content else []
-    return [
-        item if isinstance(item, dict) else {"type": "bare value", "is": item} for item in items
-    ]
+    return [item if isinstance(item, dict) else {"type": _BARE, "is": item} for item in items]
 
 
 def named_sse(event: Json) -> bytes:
@@ -86,7 +85,8 @@ def role_of(prompt: Prompt, name: Any, roles: dict[str, Role]) -> Role:
 
 
 def unknown_part(prompt: Prompt, kind: object, value: object) -> Part:
-    prompt.refuse(f"the part {quote(str(kind), 40)} is unknown")
+    unknown = f"the part {quote(str(kind), 40)} is unknown"
+    prompt.refuse("a list of parts has an entry that is no object" if kind == _BARE else unknown)
     return Part("text", as_text(value))
 
 

@@ -1,6 +1,5 @@
 """Google's Gemini API."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
@@ -21,7 +20,7 @@ from agui_check.scripted_model.dialects.dialect import (
     stop_reason,
     unknown_part,
 )
-from agui_check.scripted_model.prompt import Part, Prompt, PromptMessage, Role, Tool
+from agui_check.scripted_model.prompt import EMPTY, Part, Prompt, PromptMessage, Role, Tool
 from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Json, Reply
 
 _ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "user", "tool": "user"}
@@ -44,9 +43,6 @@ class Gemini(Dialect):
     name = "Gemini"
     path = ":(generateContent|streamGenerateContent)"
 
-    def __init__(self) -> None:
-        self._signed: set[str] = set()  # calls, by what they ask, since SDKs may strip their ids
-
     def read(self, request: Request) -> Prompt:
         body, prompt = _camel(request.body), Prompt(self.name)
         prompt.add("system", _parts(prompt, body.get("systemInstruction", {})))
@@ -54,6 +50,8 @@ class Gemini(Dialect):
             prompt.add(
                 role_of(prompt, content.get("role") or "user", _ROLES), _parts(prompt, content)
             )
+            if not content.get("parts"):
+                prompt.refuse(EMPTY)
         for tool in map(_camel, _many(body.get("tools", []))):
             for each in map(_camel, tool.get("functionDeclarations", ())):
                 schema = each.get("parametersJsonSchema") or each.get("parameters", {})
@@ -65,15 +63,8 @@ class Gemini(Dialect):
             )
         _pair(prompt)
         if _SINCE_GEMINI_3.search(request.path):
-            self._check_signatures(prompt)
+            _check_signatures(prompt)
         return prompt
-
-    def _check_signatures(self, prompt: Prompt) -> None:
-        """Only the steps since the user last spoke are held to it."""
-        for step in takewhile(lambda turn: turn.role != "user", reversed([*prompt.turns()])):
-            for call in [part for part in step.parts if part.kind == "call"][:1]:
-                if not call.signature and _asked(call.name, call.text) in self._signed:
-                    prompt.refuse("a call comes back without its thought signature")
 
     def streams(self, request: Request) -> bool:
         return request.path.endswith(":streamGenerateContent")
@@ -83,7 +74,6 @@ class Gemini(Dialect):
         if not _SINCE_GEMINI_3.search(request.path):
             said.calls = [replace(call, id="") for call in said.calls]
             return signed(said, said.reasoning)
-        self._signed.update(_asked(call.name, call.text) for call in said.calls[:1])
         return signed(said, said.reasoning or said.calls)
 
     def whole(self, said: Reply, request: Request) -> Json:
@@ -115,8 +105,12 @@ def _many(value: Json | list[Json]) -> list[Json]:
     return value if isinstance(value, list) else [value]
 
 
-def _asked(name: str, arguments: str) -> str:
-    return json.dumps([name, json.loads(arguments or "{}")], sort_keys=True)
+def _check_signatures(prompt: Prompt) -> None:
+    """Only the first call of each step since the user last spoke is held to it."""
+    for step in takewhile(lambda turn: turn.role != "user", reversed([*prompt.turns()])):
+        calls = [part for part in step.parts if part.kind == "call"]
+        if calls and not calls[0].signature:
+            prompt.refuse("a call comes back without its thought signature")
 
 
 def _parts(prompt: Prompt, content: Json) -> list[Part]:
