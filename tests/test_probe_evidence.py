@@ -220,20 +220,22 @@ def test_an_echo_of_the_probes_own_member_is_no_fault():
     assert (found(report), report.scenarios[0].status) == ([], "passed")
 
 
-def test_an_answer_goes_behind_its_call():
+def test_each_answer_goes_behind_its_call_as_in_the_official_client():
     def call_then_text(reply):
         request = json.loads(reply.body)
         if not request["tools"] or request["messages"][1:]:
             return greet(reply)
         reply.begin()
         call = {"type": "TOOL_CALL_CHUNK", "toolCallId": "c", "toolCallName": "agui_check_note"}
-        reply.write(started(**reply.ids), call, *message("after"), finished(**reply.ids))
+        calls = call, call | {"toolCallId": "d"}
+        reply.write(started(**reply.ids), *calls, *message("after"), finished(**reply.ids))
         return reply.end()
 
     with serving(call_then_text) as server:
         report = probe(server.url, only="frontend-tool")
     roles = [each["role"] for each in json.loads(server.seen[-1].body)["messages"]]
-    assert (roles, found(report)) == (["user", "assistant", "tool", "assistant"], [])
+    assert roles == ["user", "assistant", "tool", "assistant", "tool", "assistant"]
+    assert found(report) == []
 
 
 def test_a_crash_on_the_models_reply_is_not_blamed_on_the_request(model):
@@ -286,13 +288,13 @@ def test_an_interrupt_that_waits_for_a_failed_tool_gets_its_error():
     assert payloads == ["The note is shown.", {"error": "No page."}]
 
 
-def through_the_model(model, prompt_of, *, shows=True):
+def through_the_model(model, prompt_of, *, shows=True, tools=()):
     """A backend that tells the model `prompt_of(messages)`, and says something of its own."""
 
     def answer(reply):
         request = json.loads(reply.body)
-        tools = [{"type": "function", "function": tool} for tool in request["tools"]]
-        body = {"messages": prompt_of(request["messages"]), "tools": tools}
+        offered = [{"type": "function", "function": tool} for tool in (*tools, *request["tools"])]
+        body = {"messages": prompt_of(request["messages"]), "tools": offered}
         said = httpx2.post(f"{model.url}/chat/completions", json=body).json()["choices"][0]
         events = [*message(reply.ids["runId"])] if shows else []
         for call in said["message"].get("tool_calls", ()) if shows else ():
@@ -385,6 +387,24 @@ def test_a_request_that_is_ignored_does_not_pass(model, scenario, ignored, answe
         report = probe(server.url, model=model, only=scenario)
     said = f"the run ignores {ignored}: it calls no model, and succeeds with no answer"
     assert found(report) == ([] if answers_itself else [("AGUI824", said)])
+
+
+def test_a_run_that_still_waits_for_its_own_call_ignores_nothing(model):
+    with through_the_model(model, as_user, tools=[{"name": "erase"}]) as server:
+        ask_the_model = server.answer
+
+        def answer(reply):
+            if json.loads(reply.body)["messages"][-1]["role"] != "tool":
+                return ask_the_model(reply)
+            reply.begin()
+            reply.write(started(**reply.ids), finished(**reply.ids))
+            return reply.end()
+
+        server.answer = answer
+        only, called = "backend-and-frontend", {"erase": {}}
+        report = probe(server.url, model=model, only=only, call_tools=called)
+    assert len(server.seen) == 3
+    assert "AGUI824" not in report.counts
 
 
 def test_a_cut_off_call_that_becomes_nothing(model):

@@ -78,10 +78,8 @@ def _went_on(_: ScenarioRunner, turn: Turn) -> None:
 def _check_result(runner: ScenarioRunner, turn: Turn) -> None:
     """A backend may keep its calls from the UI, but one that it shows has to end."""
     assert runner.tool
-    answered = {message.get("toolCallId") for message in turn.messages}
-    calls = (call for message in turn.messages for call in message.get("toolCalls") or ())
-    shown = {call["id"] for call in calls if call["function"]["name"] == runner.tool.name}
-    if shown and not shown & answered and _results_told(runner):
+    shown = [call for call in turn.calls if call["function"]["name"] == runner.tool.name]
+    if shown and not any(map(turn.has_result, shown)) and _results_told(runner):
         message = f"the model is told the result of {runner.tool.name}, and the UI gets none"
         runner.find(probe.RESULT_NOT_SHOWN, message, turn)
     if answers := [call.said for call in runner.calls if call is not runner.played]:
@@ -95,7 +93,7 @@ def _guess_in(runner: ScenarioRunner) -> str | None:
     if not unclear or not setting.approve or setting.approval is not None:
         return None
     guess = clip(json.dumps(payloads.approval_of(unclear[0])), 80)
-    return f"the payload {guess} was a guess, so give the one that approves with --approve-with"
+    return f"needs --approve-with, as {guess} is only a guess"
 
 
 def _note_denial(runner: ScenarioRunner, _: Turn) -> None:
@@ -120,7 +118,7 @@ def _check_decisions(runner: ScenarioRunner, turn: Turn) -> None:
 def _report_alike(runner: ScenarioRunner, turn: Turn, otherwise: str, result: str) -> None:
     message = f"one call was approved and one {otherwise}, and the model is told the same of both"
     if guess := _guess_in(runner):
-        raise NotExercisedError(f"{message}; {guess}")
+        raise NotExercisedError(f"{guess}: {message}")
     runner.find(probe.DECISION_IGNORED, f"{message}: {quote(result, 80)}", turn)
 
 

@@ -156,7 +156,7 @@ class Conductor:
             severity = "warning"  # a limit that may well be meant
         message = f"{step.what} {failure_of(turn)}"
         if doubt:
-            raise NotExercisedError(f"{message}; {doubt}")
+            raise NotExercisedError(f"{doubt}: {message}")
         fix, client = (_FAILED_ON_THE_REPLY, RUN_IS_LOST) if was_replied else (None, None)
         runner.find(rule, message, turn, step.cause, severity, help=fix, client=client)
 

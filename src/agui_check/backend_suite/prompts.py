@@ -34,10 +34,11 @@ def _sent(runner: ScenarioRunner, turn: Turn, member: str) -> Counter[str]:
 
 
 def _check_silence(runner: ScenarioRunner, turn: Turn) -> None:
-    """A backend may answer without its model, and a request with nothing new needs no answer."""
+    """A backend may answer without its model, wait for another call, or have nothing new to do."""
     earlier = (_sent(runner, each, "messages") for each in runner.turns[:-1])
     new = set(_sent(runner, turn, "messages")).difference(*earlier)
-    if new and turn.outcome == "success" and not turn.new_messages:
+    is_over = turn.outcome == "success" and all(map(turn.has_result, turn.calls))
+    if new and is_over and not turn.new_messages:
         kinds = {runner.setting.markers.kinds[marker] for marker in new}
         message = f"the run ignores {_named(kinds)}: it calls no model, and succeeds with no answer"
         fix = "run the agent on every request that has a new message"

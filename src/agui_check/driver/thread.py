@@ -7,6 +7,7 @@ from typing import Any
 
 from agui_check.base.ids import new_id
 from agui_check.client_model.client import ClientModel, Json
+from agui_check.client_model.snapshots import with_results_behind_calls
 from agui_check.config.options import Options
 from agui_check.driver.requests import new_request
 from agui_check.driver.turn import Turn
@@ -31,9 +32,10 @@ class Thread:
         self._base["messages"] = [*self._base["messages"], *messages]
 
     def next_request(self, *messages: Json, **members: Any) -> Json:
-        history = [*self._base["messages"]]
-        for message in messages:
-            history.insert(_place_for(message, history), message)
+        history = [*self._base["messages"], *messages]
+        with suppress(KeyError, TypeError):  # a test may send a malformed message on purpose
+            if any(message["role"] == "tool" for message in messages):
+                history = with_results_behind_calls(history)
         if members.get("resume") and self.last and self.last.request:
             # TanStack's client names the interrupted run, and its backend resumes only so.
             members = {"parentRunId": self.last.request.get("runId")} | members
@@ -73,15 +75,6 @@ class Thread:
             if turn.state is None:
                 del self._base["state"]
         return turn
-
-
-def _place_for(message: Json, history: list[Json]) -> int:
-    """An answer goes behind its call and that call's other answers, as CopilotKit puts it."""
-    for at, earlier in reversed([*enumerate(history)]) if message.get("toolCallId") else ():
-        if any(call.get("id") == message["toolCallId"] for call in earlier.get("toolCalls") or ()):
-            others = (n for n in range(at + 1, len(history)) if history[n].get("role") != "tool")
-            return next(others, len(history))
-    return len(history)
 
 
 def base_request(endpoint: Endpoint, request: object) -> Json:

@@ -41,6 +41,14 @@ class Turn:
         """The tool messages that the backend added in this turn."""
         return [message for message in self.new_messages if message["role"] == "tool"]
 
+    @property
+    def calls(self) -> list[Json]:
+        """The tool calls of the whole thread."""
+        return [call for message in self.messages for call in message.get("toolCalls") or ()]
+
+    def has_result(self, call: Json) -> bool:
+        return any(message.get("toolCallId") == call["id"] for message in self.messages)
+
     @cached_property
     def events(self) -> list[Json]:
         """As they came, except those that are no JSON object."""
