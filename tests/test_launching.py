@@ -89,12 +89,21 @@ def test_a_backend_that_is_already_there_is_left_alone():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_stops_the_backend(port, number):
+def test_an_interruption_stops_the_backend(port, number, tmp_path):
     # It listens and never answers, and its child outlives SIGTERM.
-    code = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(60)"
+    asked = tmp_path / "asked"
+    code = f"""if True:
+        import socket, time
+        server = socket.create_server(("127.0.0.1", {port}))
+        while not (client := server.accept()[0]).recv(1):
+            pass
+        open({str(asked)!r}, "w")
+        time.sleep(60)
+    """
     script = f"(trap '' TERM; exec {shlex.join([sys.executable, '-c', code])}) & wait"
     with subprocess.Popen([*COMMAND, "probe", url_of(port), "--", "sh", "-c", script]) as probing:
-        while not is_up(port) and probing.poll() is None:
+        # Interrupted in an import, Python would end by the signal, whatever the exit code.
+        while not asked.exists() and probing.poll() is None:
             time.sleep(0.05)
         probing.send_signal(number)
     assert (probing.returncode, is_up(port)) == (130, False)

@@ -6,7 +6,7 @@ import httpx2
 import pytest
 from support.servers import cli, serving
 
-from agui_check import probe
+from agui_check import CheckError, probe
 from agui_check.rules.examples import FAILED, finished
 from agui_check.scripted_model.server import serve_model
 
@@ -20,8 +20,11 @@ def model():
         yield running
 
 
-def pausing(model, result_of, **question):
-    """Its tool `erase` pauses. `result_of(entry)` is the call's result, or None for a crash."""
+def pausing(model, result_of, *, then=None, **question):
+    """Its tool `erase` pauses. `result_of(entry)` is the call's result, or None for a crash.
+
+    `then(entry)` is told to the model after the result; "crash" is a crash after its reply.
+    """
 
     def answer(reply):
         request = json.loads(reply.body)
@@ -34,9 +37,12 @@ def pausing(model, result_of, **question):
                 return reply.end()
             messages.append({"role": "assistant", "tool_calls": [{"id": "c"}]})
             messages.append({"role": "tool", "tool_call_id": "c", "content": result})
+            messages += [{"role": "user", "content": then(entry)}] if then else []
         body = {"messages": messages, "tools": [{"function": {"name": "erase"}}]}
         said = httpx2.post(f"{model.url}/chat/completions", json=body).json()["choices"][0]
-        if text := said["message"]["content"]:
+        if messages[-1]["content"] == "crash":
+            reply.write(FAILED)
+        elif text := said["message"]["content"]:
             chunk = {"type": "TEXT_MESSAGE_CHUNK", "messageId": request["runId"], "delta": text}
             reply.write(chunk, finished(**reply.ids))
         else:
@@ -50,9 +56,8 @@ def pausing(model, result_of, **question):
     return serving(answer)
 
 
-def outcomes(model, server, **settings):
-    only, tools = ["interrupt", "deny", "approve"], {"erase": None}
-    report = probe(server.url, model=model, only=only, call_tools=tools, **settings)
+def outcomes(model, server, only=("interrupt", "approve", "deny"), **settings):
+    report = probe(server.url, model=model, only=only, call_tools={"erase": None}, **settings)
     return {each.name: (each.status, each.reason) for each in report.scenarios}
 
 
@@ -81,8 +86,13 @@ def test_a_wrong_guess_neither_fails_nor_passes(model, result_of):
     ("question", "settings", "failed"),
     [
         ({}, {"approve": True}, ["interrupt", "deny"]),
-        ({}, {"approve_with": YES}, ["interrupt", "deny", "approve"]),
-        (FLAGGED, {"approve": True}, ["interrupt", "deny", "approve"]),
+        ({}, {"approve_with": YES}, ["interrupt", "approve", "deny"]),
+        (
+            {"responseSchema": {"type": "string"}},
+            {"approve": True},
+            ["interrupt", "approve", "deny"],
+        ),
+        (FLAGGED, {"approve": True}, ["interrupt", "approve", "deny"]),
     ],
 )
 def test_a_backend_that_takes_no_answer_at_all_fails(model, question, settings, failed):
@@ -93,8 +103,32 @@ def test_a_backend_that_takes_no_answer_at_all_fails(model, question, settings, 
 
 def test_a_denied_call_that_runs(model):
     with pausing(model, lambda _: "Erased.", **FLAGGED) as server:
-        status, reason = outcomes(model, server, approve=True)["approve"]
+        status, reason = outcomes(model, server, "approve", approve=True)["approve"]
     assert (status, reason[:45]) == ("warned", "AGUI832: one call was approved and one denied")
+
+
+def test_a_crash_after_the_guess_was_taken_fails(model):
+    with pausing(model, takes_others_for_no, then=lambda _: "crash") as server:
+        assert outcomes(model, server, "approve", approve=True)["approve"][0] == "failed"
+
+
+def test_the_decision_may_be_told_after_the_result(model):
+    with pausing(model, lambda _: "Waiting.", then=json.dumps, **FLAGGED) as server:
+        assert outcomes(model, server, "approve", approve=True) == {"approve": ("passed", None)}
+
+
+def test_an_interrupt_that_says_how_is_answered_its_own_way(model):
+    with pausing(
+        model, lambda e: "Erased." if e["payload"] is True else "Kept.", **FLAGGED
+    ) as server:
+        assert outcomes(model, server, "approve", approve_with=YES) == {"approve": ("passed", None)}
+
+
+@pytest.mark.parametrize("payload", [{"a"}, b"yes", float("nan")])
+def test_a_payload_that_json_cannot_hold(payload):
+    with serving(None) as server, pytest.raises(CheckError, match="approve_with takes"):
+        probe(server.url, approve_with=payload)
+    assert not server.seen
 
 
 @pytest.mark.parametrize("text", ["yes", "null", "{"])

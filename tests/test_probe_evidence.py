@@ -99,6 +99,12 @@ EITHER = {"properties": {"approved": FLAG, "name": {}}, "anyOf": [{"required": [
         ({"responseSchema": {"type": ["string", "boolean"]}}, True, False),
         ({"responseSchema": {"anyOf": [{"type": "string"}, FLAG]}}, True, False),
         ({"responseSchema": EITHER}, {"approved": True}, {"approved": False}),
+        ({"responseSchema": {"enum": ["No", "Yes"]}}, "Yes", "No"),
+        (
+            {"responseSchema": {"properties": {"do": {"enum": ["reject", "edit", "approve"]}}}},
+            {"do": "approve"},
+            {"do": "reject"},
+        ),
         ({"responseSchema": {"enum": ["go", "stop"]}}, "go", None),
         ({"metadata": {"ask": {"confirmed": False}}}, {"confirmed": True}, {"confirmed": False}),
     ],

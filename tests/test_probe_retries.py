@@ -2,10 +2,12 @@
 
 import json
 import threading
+import time
+from types import SimpleNamespace
 
 import httpx2
 import pytest
-from support.servers import serving
+from support.servers import cli, free_port, serving
 
 from agui_check import probe
 from agui_check.rules.examples import finished
@@ -46,8 +48,11 @@ def as_events(deltas, message_id):
             yield {"type": "TOOL_CALL_CHUNK", "delta": function["arguments"], **start}
 
 
-def retrying(model, back_off=lambda: None, *, broken_goes_to=None, continues=False):
-    """`broken_goes_to` is the id of the message that gets the failed reply; the answer's is "m"."""
+def retrying(model, back_off=lambda: None, *, broken_goes_to=None, continues=False, asks=None):
+    """`broken_goes_to` is the id of the message that gets the failed reply; the answer's is "m".
+
+    `asks` is the retry's prompt, if that is not the conversation.
+    """
 
     def answer(reply):
         request = json.loads(reply.body)
@@ -59,7 +64,8 @@ def retrying(model, back_off=lambda: None, *, broken_goes_to=None, continues=Fal
                 reply.write(*as_events(deltas, broken_goes_to))
             back_off()
             so_far = {"role": "assistant", "content": "".join(d.get("content", "") for d in deltas)}
-            deltas, _ = ask(model, [*messages, so_far] if continues else messages, request["tools"])
+            again = asks or ([*messages, so_far] if continues else messages)
+            deltas, _ = ask(model, again, request["tools"])
         reply.write(*as_events(deltas, "m"), finished(**reply.ids))
         reply.end()
 
@@ -131,9 +137,41 @@ def test_a_backend_that_takes_two_runs_is_not_blamed_for_refusing_a_third(model)
 
 def test_runs_do_not_overlap_unless_the_backend_has_shown_that_they_may(model):
     refused = threading.Semaphore(0)
-    with serving(
-        limited(1, retrying(model, lambda: refused.acquire(timeout=0.6)), refused)
-    ) as server:
-        report = probe(server.url, model=model, only=FAILURES)
-    assert statuses(report) == all_passed(*FAILURES)
-    assert len(server.seen) == 1 + len(FAILURES)
+    backend = retrying(model, lambda: time.sleep(0.6))
+    with serving(limited(1, backend, refused)) as server:
+        report = probe(server.url, model=model, only=["concurrent", *FAILURES])
+    assert statuses(report) == [("concurrent", "failed"), *all_passed(*FAILURES)]
+    offers_tools = [bool(json.loads(each.body)["tools"]) for each in server.seen]
+    assert offers_tools.count(True) == 1  # the last scenario's request, never refused
+
+
+def test_a_retry_that_does_not_show_whose_it_is(tmp_path):
+    """It cannot be told from the other runs' calls, so those scenarios are played again alone."""
+    apology = [{"role": "user", "content": "Say sorry."}]
+    only, port = ["concurrent", *FAILURES], free_port()
+    own = SimpleNamespace(url=f"http://127.0.0.1:{port}/v1")
+    with serving(retrying(own, lambda: time.sleep(1), asks=apology)) as server:
+        options = "--model-port", port, "--only", ",".join(only), "--record", tmp_path / "p.har"
+        live = cli("probe", server.url, *options, "--json")
+    assert [(s["name"], s["status"]) for s in json.loads(live.out)["scenarios"]] == all_passed(
+        *only
+    )
+    assert cli(tmp_path / "p.har").returncode == 0
+
+
+def test_a_backend_that_dies_is_blamed_for_the_scenario_that_it_died_in(model):
+    is_dead = threading.Event()
+
+    def mortal(reply):
+        def back_off():
+            if json.loads(reply.body)["tools"]:
+                is_dead.set()
+            assert is_dead.wait(20)
+            raise ConnectionError
+
+        return None if is_dead.is_set() else retrying(model, back_off)(reply)
+
+    with serving(mortal) as server:
+        report = probe(server.url, model=model, only=["concurrent", *FAILURES])
+    assert [status for _, status in statuses(report)[1:]] == ["not-exercised"] * 2 + ["failed"]
+    assert not report.ok

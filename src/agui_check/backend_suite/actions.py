@@ -111,7 +111,7 @@ def _resolution(interrupt: Json, decision: str, answers: dict[str, Json], approv
         result = {"error": given["error"]} if "error" in given else given["content"]
         return {"status": "resolved", "payload": result}
     payload = {
-        "approve": payloads.approval_of(interrupt) if approval is None else approval,
+        "approve": payloads.approval_of(interrupt, approval),
         "deny": payloads.stated(interrupt, yes=False),
     }.get(decision)
     return (

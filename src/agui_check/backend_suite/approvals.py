@@ -1,6 +1,7 @@
 """Scenarios in which the model calls a tool of the backend, which may pause for approval."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 
 from agui_check.backend_suite import actions, fidelity, payloads, tools
@@ -15,6 +16,7 @@ from agui_check.backend_suite.threads import ANSWER, TOOL_TURNS, TWO_TURNS, late
 from agui_check.base.ids import new_id
 from agui_check.base.untrusted import clip, quote
 from agui_check.driver.turn import Turn
+from agui_check.results.report import NEEDS_PAYLOAD
 from agui_check.rules import conversation, probe
 from agui_check.scripted_model.replies import Json, Reply
 
@@ -86,38 +88,45 @@ def _check_result(runner: ScenarioRunner, turn: Turn) -> None:
         fidelity.compare_words(runner, turn, answers)
 
 
-def _guess_in(runner: ScenarioRunner) -> str | None:
-    """Says so if the last request approved with a payload that the backend may not know."""
+def _guess_in(runner: ScenarioRunner, is_unclear: Callable[[Json], bool]) -> str | None:
+    """Says so if the last request approved such an interrupt, and the user gave no payload."""
     setting = runner.setting
-    unclear = [i for i in runner.turns[-2].interrupts if payloads.stated(i, yes=True) is None]
+    unclear = next(filter(is_unclear, runner.turns[-2].interrupts), None)
     if not unclear or not setting.approve or setting.approval is not None:
         return None
-    guess = clip(json.dumps(payloads.approval_of(unclear[0])), 80)
-    return f"needs --approve-with, as {guess} is only a guess"
+    return f"{NEEDS_PAYLOAD}, as {clip(json.dumps(payloads.approval_of(unclear)), 80)} is a guess"
+
+
+def _may_not_fit(runner: ScenarioRunner) -> str | None:
+    """A backend that has gone on from the payload has taken it."""
+    has_gone_on = runner.calls or runner.turns[-1].tool_results or runner.turns[-1].text
+    return None if has_gone_on else _guess_in(runner, payloads.has_no_form)
+
+
+def _decisions_told(runner: ScenarioRunner) -> list[tuple[str, bool]]:
+    """The results that end the prompt. Where words follow them, those may tell the decision."""
+    last = [turn for call in runner.calls[-1:] for turn in call.prompt.turns()][-1:]
+    return [(p.text, p.is_error) for turn in last if turn.role == "tool" for p in turn.parts]
 
 
 def _note_denial(runner: ScenarioRunner, _: Turn) -> None:
-    assert runner.tool
-    runner.setting.denied_results[runner.tool.name] = _results_told(runner)
+    runner.told_when_denied = _decisions_told(runner)
 
 
 def _differs_from_denial(runner: ScenarioRunner, turn: Turn) -> None:
-    assert runner.tool
-    results = _results_told(runner)
-    if results and results == runner.setting.denied_results.get(runner.tool.name):
-        runner.involved.add("deny")
-        _report_alike(runner, turn, "denied", results[0])
+    if (told := _decisions_told(runner)) and told == runner.told_when_denied:
+        _report_alike(runner, turn, "denied", told[0][0])
 
 
 def _check_decisions(runner: ScenarioRunner, turn: Turn) -> None:
-    results = _results_told(runner)
-    if runner.setting.approve and len(results) == 2 and len({*results}) == 1:
-        _report_alike(runner, turn, "cancelled", results[0])
+    told = _decisions_told(runner)
+    if runner.setting.approve and len(told) == 2 and told[0] == told[1]:
+        _report_alike(runner, turn, "cancelled", told[0][0])
 
 
 def _report_alike(runner: ScenarioRunner, turn: Turn, otherwise: str, result: str) -> None:
     message = f"one call was approved and one {otherwise}, and the model is told the same of both"
-    if guess := _guess_in(runner):
+    if guess := _guess_in(runner, lambda each: payloads.stated(each, yes=True) is None):
         raise NotExercisedError(f"{guess}: {message}")
     runner.find(probe.DECISION_IGNORED, f"{message}: {quote(result, 80)}", turn)
 
@@ -138,8 +147,11 @@ _CALL = Step(
     severity="warning",  # the tool may have refused arguments that the probe made up
 )
 _PAUSE = replace(_CALL, needs=(_pauses,), checks=(fidelity.check_calls,))
-_RESUME = later("a request that answers the interrupt", actions.decide("approve"), doubt=_guess_in)
+_RESUME = later(
+    "a request that answers the interrupt", actions.decide("approve"), doubt=_may_not_fit
+)
 _APPROVE = replace(_RESUME, what="a request that approves the call", needs=(_went_on,))
+_DENY = later("a request that denies the call", actions.decide("deny"), needs=(_went_on,))
 _CANCEL = later("a request that cancels the interrupt", actions.decide("cancel"))
 _AFTER_APPROVAL = later("a turn after an approved call", control=TWO_TURNS)
 
@@ -191,25 +203,22 @@ PLANS = [
         replace(ANSWER, what="an answer to a call beside the backend's", control=TOOL_TURNS),
     ),
     _with_a_pause(
-        "deny",
-        "A call is denied, then a turn.",
-        _PAUSE,
-        later(
-            "a request that denies the call",
-            actions.decide("deny"),
-            needs=(_went_on,),
-            checks=(_note_denial,),
-        ),
-        later("a turn after a denied call", control=TWO_TURNS),
-    ),
-    # After "deny", so that it can tell whether the approval had an effect.
-    _with_a_pause(
         "approve",
-        "A call is approved, then a turn.",
+        "A call is approved, then a turn; a denial shows what changed.",
         _PAUSE,
+        # Its faults are those of the scenario "deny".
+        replace(_DENY, refusal=None, judged=False, needs=(), checks=(_note_denial,)),
+        replace(_PAUSE, new_thread=True),
         replace(_APPROVE, checks=(_differs_from_denial, _check_result)),
         _AFTER_APPROVAL,
         approves=True,
+    ),
+    _with_a_pause(
+        "deny",
+        "A call is denied, then a turn.",
+        _PAUSE,
+        _DENY,
+        later("a turn after a denied call", control=TWO_TURNS),
     ),
     _with_a_pause(
         "two-approvals",

@@ -1,7 +1,5 @@
 """Playing a plan's steps, and finding out what a failure is owed to."""
 
-import asyncio
-from collections.abc import Sequence
 from contextlib import suppress
 
 from agui_check.backend_suite import fidelity, prompts
@@ -18,12 +16,11 @@ from agui_check.backend_suite.runner import (
 from agui_check.base.ids import new_id
 from agui_check.driver.turn import Turn
 from agui_check.protocol import copilotkit
-from agui_check.results.report import NEEDS_APPROVAL, NEEDS_MODEL, NEEDS_TOOL
+from agui_check.results.report import NEEDS_APPROVAL, NEEDS_MODEL, NEEDS_PAYLOAD, NEEDS_TOOL
 from agui_check.results.scenarios import Conducted
 from agui_check.rules.probe import RUN_IS_LOST
 from agui_check.rules.rule import Rule
 from agui_check.scripted_model.replies import Call
-from agui_check.scripted_model.server import ScriptedModel
 
 _EVERY_STEP = prompts.check, fidelity.check_key_is_kept
 _FAILED_ON_THE_REPLY = (
@@ -50,16 +47,9 @@ def lacking(plan: Plan, setting: Setting) -> str | None:
 
 
 class Conductor:
-    def __init__(
-        self,
-        plan: Plan,
-        setting: Setting,
-        model: ScriptedModel | None,
-        beside: Sequence["asyncio.Task[Conducted]"] = (),
-    ) -> None:
-        """`beside` has the earlier scenarios that may still be under way."""
-        self.runner = ScenarioRunner(plan.name, setting, model)
-        self._plan, self._setting, self._beside = plan, setting, beside
+    def __init__(self, plan: Plan, setting: Setting) -> None:
+        self.runner = ScenarioRunner(plan.name, setting)
+        self._plan, self._setting = plan, setting
         self._is_second_try = False
 
     async def conduct(self) -> Conducted:
@@ -88,6 +78,8 @@ class Conductor:
         for call in filter(may_fit, setting.calls) if plan.tool else ():
             reason = setting.halted or await self._attempt(call)
             reasons += [reason] if may_fit(call) else []
+        if guessed := next((each for each in reasons if each and NEEDS_PAYLOAD in each), None):
+            return guessed
         if None in reasons:
             return None
         if plan.tool and plan.needs_tool:
@@ -115,30 +107,27 @@ class Conductor:
         for step in steps:
             if step is steps[0] or step.new_thread:
                 runner.thread, runner.turns = runner.new_thread(), []
-            others = [task for task in self._beside if not task.done()]
             turn = await self._take(step)
-            if others and not runner.played:  # the backend may limit its runs, so try it alone
-                await asyncio.wait(others)
-                raise _PassingFaultError
             for condition in step.unless:
                 condition(runner, turn)
             is_provoked = runner.played and runner.played.reply.failure
             if step.refusal and not is_provoked and failure_of(turn):
                 await self._blame(step, step.refusal, turn)
                 raise CutShortError
-            checks = () if runner.is_control else (*_EVERY_STEP, *step.checks)
+            shared = _EVERY_STEP if step.judged or step.refusal else ()
+            checks = () if runner.is_control else (*shared, *step.checks)
             for check in *step.needs, *checks:
                 check(runner, turn)
 
     async def _take(self, step: Step) -> Turn:
-        runner, model = self.runner, self.runner.model
+        runner = self.runner
         runner.replies = runner.script(*step.model)
         turn = await step.delivery(runner, step)
-        runner.calls = [*model.calls] if model else []
+        runner.calls = [*runner.model.calls] if runner.model else []
         if self._setting.options.views:
             runner.transcript += ((turn.exchange, call) for call in runner.calls)
         is_single = step.delivery is deliver or len(self._plan.steps) == step.requests == 1
-        if is_single and not runner.turns and not (model and runner.replies):
+        if is_single and not runner.turns and not (runner.model and runner.replies):
             runner.standalone.append(turn.exchange)
         runner.turns.append(turn)
         return turn

@@ -60,7 +60,6 @@ class Setting:
     approval: Any = None  # the payload that approves, if the user has given it
     calls: list[Call] = field(default_factory=list)  # those that the model may make of the backend
     tool_kinds: dict[str, str] = field(default_factory=dict)  # "runs" or "pauses", once known
-    denied_results: dict[str, list[str]] = field(default_factory=dict)  # by tool
     markers: Markers = field(default_factory=Markers)
     edition: Edition = "0.x"
     omit_version: bool = False
@@ -74,10 +73,10 @@ class Setting:
 
 
 class ScenarioRunner:
-    def __init__(self, name: str, setting: Setting, model: ScriptedModel | None) -> None:
+    def __init__(self, name: str, setting: Setting) -> None:
         self.name = name
         self.setting = setting
-        self.model = model  # the setting's, or a branch of it
+        self.model = setting.model  # or a branch of it, while later scenarios go ahead
         self.reports: list[Report] = []
         self.tool: Call | None = None  # of the backend
         self.thread = self.new_thread()
@@ -87,6 +86,7 @@ class ScenarioRunner:
         self.transcript: list[tuple[Exchange, ModelCall]] = []
         self.standalone: list[Exchange] = []  # those that their request alone brings about
         self.involved = {name}  # the scenarios that it takes to show its findings
+        self.told_when_denied: list[tuple[str, bool]] = []
         self.is_control = False
         self.is_in_doubt = False  # the last request got no answer from the backend itself
         self._exchanges: list[Exchange] = []  # that of each report
@@ -215,6 +215,13 @@ class ScenarioRunner:
             self.setting.halted = f"the backend stopped working: a plain request now {failure}"
             self.setting.is_unchecked = True
             raise NotExercisedError(self.setting.halted)
+
+    def withdraw(self) -> None:
+        """What it found is not to count in a recording either."""
+        for exchange in self._exchanges:
+            assert exchange.probe
+            exchange.probe.judged, exchange.probe.findings = False, []
+            self._tell_amended(exchange)
 
     def exchange_of(self, report: Report) -> Exchange | None:
         pairs = zip(self.reports, self._exchanges, strict=False)

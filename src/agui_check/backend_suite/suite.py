@@ -1,5 +1,6 @@
 """Running the scenarios, and `probe` for the library."""
 
+import json
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -89,6 +90,10 @@ class Suite:
         """`rerun` has the words of the command line before and after a `--only NAME`."""
         if call_tools and not model:
             raise OptionError("only the scripted model can be told to call a tool")
+        try:
+            json.dumps(approve_with, allow_nan=False)
+        except (TypeError, ValueError, RecursionError):
+            raise OptionError("approve_with takes a value that JSON can hold") from None
         base: dict[str, Any] = new_request() | {"messages": []} | base_request(endpoint, request)
         base.pop("resume", None)
         for draft in explain_request(base)[1]:

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -70,8 +71,8 @@ class ScriptedModel:
 
     @contextmanager
     def branch(self, claims: Callable[[Prompt], bool]) -> Iterator["ScriptedModel"]:
-        """A script and a record of its own, for the prompts that it claims."""
-        branch = ScriptedModel()
+        """The script and the record so far go on there, for the prompts that it claims."""
+        branch = copy(self)
         self._branches[branch] = claims
         try:
             yield branch

@@ -56,7 +56,7 @@ class AnthropicMessages(Dialect):
             role = role_of(prompt, message.get("role"), _ROLES)
             prompt.add(role, _parts(prompt, message.get("content")))
             is_prefill = role == "assistant" and message is body["messages"][-1]
-            if message.get("content") in (None, []) and not is_prefill:
+            if message.get("content") in (None, []) and not (is_prefill or role == "system"):
                 prompt.refuse(EMPTY)
         tools = (tool for tool in body.get("tools") or () if "input_schema" in tool)
         prompt.tools = [Tool(tool["name"], tool["input_schema"]) for tool in tools]

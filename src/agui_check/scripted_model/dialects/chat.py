@@ -91,7 +91,8 @@ def _read_message(prompt: Prompt, message: Json) -> None:
     parts = [_part(prompt, block) for block in as_blocks(message.get("content"))]
     if role == "tool":
         parts = [Part("result", text_of(parts), message.get("tool_call_id") or "")]
-    if message.get("content") is None and not any(map(message.get, _IN_PLACE_OF_CONTENT)):
+    needs_none = message.get("role") == "function" or any(map(message.get, _IN_PLACE_OF_CONTENT))
+    if message.get("content") is None and not needs_none:
         prompt.refuse(EMPTY)
     if thought := message.get("reasoning_content"):
         parts.insert(0, Part("reasoning", as_text(thought)))
