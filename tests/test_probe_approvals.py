@@ -101,6 +101,13 @@ def test_a_backend_that_takes_no_answer_at_all_fails(model, question, settings, 
     assert [name for name, (status, _) in found.items() if status == "failed"] == failed
 
 
+def test_a_named_scenario_that_lacks_its_payload_leaves_no_verdict(model):
+    with pausing(model, takes_others_for_no) as server:
+        only, tools = ["approve", "deny"], {"erase": None}
+        report = probe(server.url, model=model, only=only, call_tools=tools, approve=True)
+    assert report.problem.startswith("approve was asked for, but needs --approve-with")
+
+
 def test_a_denied_call_that_runs(model):
     with pausing(model, lambda _: "Erased.", **FLAGGED) as server:
         status, reason = outcomes(model, server, "approve", approve=True)["approve"]

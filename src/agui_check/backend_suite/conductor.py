@@ -46,6 +46,10 @@ def lacking(plan: Plan, setting: Setting) -> str | None:
     return next((reason for is_lacking, reason in wants if is_lacking), None)
 
 
+def is_for_want_of_payload(reason: str | None) -> bool:
+    return bool(reason and reason.startswith(NEEDS_PAYLOAD))
+
+
 class Conductor:
     def __init__(self, plan: Plan, setting: Setting) -> None:
         self.runner = ScenarioRunner(plan.name, setting)
@@ -78,7 +82,7 @@ class Conductor:
         for call in filter(may_fit, setting.calls) if plan.tool else ():
             reason = setting.halted or await self._attempt(call)
             reasons += [reason] if may_fit(call) else []
-        if guessed := next((each for each in reasons if each and NEEDS_PAYLOAD in each), None):
+        if guessed := next(filter(is_for_want_of_payload, reasons), None):
             return guessed
         if None in reasons:
             return None

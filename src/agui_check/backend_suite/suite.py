@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from agui_check.backend_suite import approvals, inputs, runtime, scripted, threads, tools
-from agui_check.backend_suite.conductor import lacking
+from agui_check.backend_suite.conductor import is_for_want_of_payload, lacking
 from agui_check.backend_suite.curl_line import curl_line, shown_body
 from agui_check.backend_suite.fidelity import NEVER_CALLED
 from agui_check.backend_suite.plan import Plan
@@ -189,8 +189,9 @@ class Suite:
             return f"{NEVER_CALLED}; set its base URL to {setting.model.url}"
         if none := why_none_exercised(scenarios):
             return none
+        guessed = {s.name: s.reason for s in scenarios if is_for_want_of_payload(s.reason)}
         for plan in plans:
-            if plan.is_named and (lack := lacking(plan, setting)):
+            if plan.is_named and (lack := lacking(plan, setting) or guessed.get(plan.name)):
                 return f"{plan.name} was asked for, but {lack}"
         return None
 
