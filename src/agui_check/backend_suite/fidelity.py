@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from unicodedata import normalize
 
@@ -10,11 +10,12 @@ from agui_check.backend_suite.runner import NotExercisedError, ScenarioRunner
 from agui_check.base.jsontext import loads
 from agui_check.base.untrusted import clip, quote
 from agui_check.client_model.client import Kind
+from agui_check.client_model.message_list import calls_of
 from agui_check.driver.turn import Turn
 from agui_check.rules import probe
 from agui_check.rules.rule import Severity
 from agui_check.scripted_model.environment import KEY
-from agui_check.scripted_model.replies import Reply
+from agui_check.scripted_model.replies import Json, Reply
 from agui_check.scripted_model.server import DEFAULT_REPLY
 
 NEVER_CALLED = "the backend never called the scripted model"
@@ -119,8 +120,7 @@ def check_calls(runner: ScenarioRunner, turn: Turn) -> None:
             name, so_far = by_id.get(item.id, (item.name, ""))
             by_id[item.id] = name, so_far + item.text
     streamed = [*by_id.values()]
-    functions = (call["function"] for m in turn.new_messages for call in m.get("toolCalls", ()))
-    held = [(function["name"], function["arguments"]) for function in functions]
+    held = _as_texts(call for message in turn.new_messages for call in calls_of(message))
     # A backend may keep the calls of its own tools from the UI.
     hidden = {runner.tool.name} - {name for name, _ in streamed + held} if runner.tool else ()
     asked = [(call.name, call.text) for call in runner.played.said.calls if call.name not in hidden]
@@ -138,6 +138,10 @@ def check_calls(runner: ScenarioRunner, turn: Turn) -> None:
             message = f"the model asked for {_listing(asked)}, and the UI {verb} {_listing(got)}"
             runner.find(probe.CALLS_DIFFER, message, turn, how)
             return
+
+
+def _as_texts(calls: Iterable[Json]) -> list[CallText]:
+    return [(call["function"]["name"], call["function"]["arguments"]) for call in calls]
 
 
 def _normal(call: CallText) -> CallText:
@@ -171,8 +175,7 @@ def _left_of_the_failed_reply(runner: ScenarioRunner, turn: Turn) -> str | None:
     """Broken-off text may stay as a message of its own, or be given to the model to go on from."""
     assert runner.played
     broken, names = runner.played.said.text, {call.name for call in runner.played.said.calls}
-    functions = (call["function"] for call in turn.pending_calls)
-    if calls := [(f["name"], f["arguments"]) for f in functions if f["name"] in names]:
+    if calls := [(name, text) for name, text in _as_texts(turn.pending_calls) if name in names]:
         return f"the UI is left to run {_listing(calls)}"
     texts = (m.get("content") or "" for m in turn.new_messages if m["role"] == "assistant")
     joined = next((text for text in texts if broken in text and DEFAULT_REPLY.text in text), None)
@@ -187,12 +190,12 @@ def check_cut_off(runner: ScenarioRunner, turn: Turn) -> None:
     if turn.outcome not in ("success", "interrupt"):
         return
     said = {call.text.strip() for call in runner.played.said.calls}
-    functions = (call["function"] for call in turn.pending_calls)
-    other = [(f["name"], f["arguments"]) for f in functions if f["arguments"].strip() not in said]
+    pending = _as_texts(turn.pending_calls)
+    other = [(name, text) for name, text in pending if text.strip() not in said]
     start = "the model ran out of tokens inside a call's arguments, and the run succeeded with"
     if other:
         runner.find(probe.CUT_OFF_AS_SUCCESS, f"{start} {_listing(other)}", turn, "other-arguments")
-    elif not (turn.text.strip() or any(m.get("toolCalls") for m in turn.new_messages)):
+    elif not (turn.text.strip() or any(map(calls_of, turn.new_messages))):
         runner.find(probe.CUT_OFF_AS_SUCCESS, f"{start} no call and no text", turn, "nothing")
 
 

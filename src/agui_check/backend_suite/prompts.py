@@ -63,6 +63,7 @@ def _check_threads(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) ->
 def _check_messages(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -> None:
     """A backend may call the model for other ends too, so one faithful prompt is enough."""
     markers = runner.setting.markers
+    in_request = _sent(runner, turn, "messages")
     whole = [markers.count(prompt.text) for prompt in prompts]
     # Instructions may quote the state, which may hold the messages.
     spoken = [
@@ -70,7 +71,7 @@ def _check_messages(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -
         for prompt in prompts
     ]
     lost, doubled, merged = set(), set(), set()
-    for marker, sent in _sent(runner, turn, "messages").items():
+    for marker, sent in in_request.items():
         pairs = zip(whole, spoken, strict=True)
         told = [said[marker] or anywhere[marker] for anywhere, said in pairs if anywhere[marker]]
         if not told:
@@ -84,7 +85,7 @@ def _check_messages(runner: ScenarioRunner, turn: Turn, prompts: list[Prompt]) -
         fix = _FIXES.get(next(kind for kind in Marked if kind in lost))
         runner.find(probe.PROMPT_INCOMPLETE, message, turn, about=_about(lost), help=fix)
     said = (markers.count(m.text) for p in prompts for m in p.messages if m.role != "tool")
-    as_results = set().union(*whole).difference(*said) & _sent(runner, turn, "messages").keys()
+    as_results = set().union(*whole).difference(*said) & in_request.keys()
     if any(markers.kinds[marker] is Marked.USER for marker in as_results):
         message = f"the model is given {Marked.USER.value} as the result of a call"
         fix = "give each call its own result, and the user's words as a message of the user"

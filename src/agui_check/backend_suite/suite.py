@@ -27,7 +27,7 @@ from agui_check.net.endpoint import Endpoint, GivenHeaders, connect
 from agui_check.results.coverage import skipped_rules
 from agui_check.results.merging import Merger
 from agui_check.results.report import Report, Scenario, Skipped
-from agui_check.results.scenarios import Conducted, choose, why_none_exercised
+from agui_check.results.scenarios import Conducted, as_names, choose, why_none_exercised
 from agui_check.rules import RULES, hygiene, lifecycle, payload, transport
 from agui_check.schema.explain import explain_request
 from agui_check.scripted_model.arguments import arguments_for
@@ -64,7 +64,7 @@ _SAID_ONCE = {
 
 
 def select(only: Iterable[str] = (), skip: Iterable[str] = ()) -> list[Plan]:
-    only, skip = ([names] if isinstance(names, str) else [*names] for names in (only, skip))
+    only, skip = as_names(only), as_names(skip)
     is_named = bool(only) or PLANS.keys() <= {*skip}
     return [
         replace(plan, is_named=bool(only) or (is_named and plan.needs_runtime))

@@ -18,10 +18,12 @@ from agui_check.net.server import without_proxy
 from agui_check.rules import RULES
 
 MOST_REQUESTS = 20  # a client that sends more is going round in circles
-OF_RESPONSES = [
-    r.id for r in RULES.values() if r.category not in ("request", "conversation", "client")
-]
 
+_OF_RESPONSES = [
+    rule.id
+    for rule in RULES.values()
+    if rule.category not in ("request", "conversation", "client") and rule.needs != "probe"
+]
 _OUTCOMES = "success", "interrupt", "cancelled", "error", "rejected"
 _MOST_OUTPUT = 16 << 20
 _POLL_SECONDS = 0.01
@@ -51,7 +53,7 @@ class Stage:
             steps = steps_of(plan, turn, received.json)
             if turn < len(plan.turns):
                 visit.played.append([step for step in steps if isinstance(step, dict)])
-            off = [*(id for id in OF_RESPONSES if RULES[id].needs != "probe"), *received.excused]
+            off = [*_OF_RESPONSES, *received.excused]
             received.exchange.probe = ProbeNotes(plan.name, off, judged=True)
             visit.received.append(received)
             return response_of(plan, turn, steps, judged=True)

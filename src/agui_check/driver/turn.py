@@ -5,6 +5,7 @@ from functools import cached_property
 
 from agui_check.base.jsontext import loads
 from agui_check.client_model.client import ClientModel, Json
+from agui_check.client_model.message_list import calls_of
 from agui_check.exchange.exchange import Exchange
 
 _SUBAGENT_ENDINGS = {"SUBAGENT_FINISHED": "success", "SUBAGENT_ERROR": "error"}
@@ -44,7 +45,7 @@ class Turn:
     @property
     def calls(self) -> list[Json]:
         """The tool calls of the whole thread."""
-        return [call for message in self.messages for call in message.get("toolCalls") or ()]
+        return [call for message in self.messages for call in calls_of(message)]
 
     def has_result(self, call: Json) -> bool:
         return any(message.get("toolCallId") == call["id"] for message in self.messages)

@@ -7,7 +7,13 @@ from msgspec import UNSET
 
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import Context, HeldMessage
-from agui_check.protocol.damage import Damage, damage_to, damage_to_call, parse_arguments
+from agui_check.protocol.damage import (
+    Damage,
+    damage_to,
+    damage_to_call,
+    finding_of,
+    parse_arguments,
+)
 from agui_check.protocol.last_turn import LastTurn
 from agui_check.protocol.ledger import Ledger
 from agui_check.protocol.pairing import Flaw, calls_in, flaws_in, last_question, said_in
@@ -316,12 +322,10 @@ class Conversation:
                 self._report_damage(noun, message.id, position, (cause, words, severity))
 
     def _report_damage(self, noun: str, id: str, position: int, damage: Damage) -> None:
-        cause, words, severity = damage
+        cause, _, severity = damage
         subject = cause if severity else (cause, id)  # what may be meant is a habit, told once
         if not self._ledger.is_settled(rules.DAMAGED, subject):
-            words = f"restates {noun} {quote(id)} and {words}"
-            draft = DraftFinding(rules.DAMAGED, words, cause=cause, severity=severity)
-            self._report(draft, subject, position, _SNAPSHOT)
+            self._report(finding_of(damage, noun, id), subject, position, _SNAPSHOT)
 
     def _check_lost_calls(self, changes: list[Change], gone: list[HeldMessage]) -> None:
         thread, streamed = self._context.thread, self._calls.tracker.latest

@@ -6,6 +6,8 @@ from agui_check.base.jsontext import loads
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import HeldMessage
 from agui_check.protocol.pairing import said_in, words_of
+from agui_check.rules.conversation import DAMAGED
+from agui_check.rules.draft import DraftFinding
 from agui_check.rules.rule import Severity
 from agui_check.schema.events import type_of
 from agui_check.schema.messages import FunctionCall, MediaPart, Message, ToolMessage
@@ -47,6 +49,12 @@ def damage_to_call(name: str, arguments: str | None, now: FunctionCall) -> Damag
         return None
     is_edit = bool(after) and isinstance(after, dict)
     return "arguments", f"makes its arguments {quote(now.arguments)}", "info" if is_edit else None
+
+
+def finding_of(damage: Damage, noun: str, id: str) -> DraftFinding:
+    cause, words, severity = damage
+    message = f"restates {noun} {quote(id)} and {words}"
+    return DraftFinding(DAMAGED, message, cause=cause, severity=severity)
 
 
 def parse_arguments(arguments: str) -> object:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from agui_check.base.untrusted import quote
 from agui_check.protocol.context import ThreadFacts
-from agui_check.protocol.damage import damage_to_call, media_of, parse_arguments
+from agui_check.protocol.damage import Damage, damage_to_call, finding_of, media_of, parse_arguments
 from agui_check.protocol.items import Item
 from agui_check.protocol.pairing import calls_in, said_in, words_of
 from agui_check.protocol.repeats import TELLING_LENGTH
@@ -66,7 +66,7 @@ class LastTurn(Struct, frozen=True):
         for position, message in enumerate(messages):
             if trace := self.messages.get(message.id):
                 if damage := _damage_to(trace, message):
-                    yield _found(position, f"{trace.role} message", message.id, *damage)
+                    yield _found(position, f"{trace.role} message", message.id, damage)
                 if trace.role == "assistant":
                     answers[trace.said] = message.id
             elif answers and type(message) is AssistantMessage:
@@ -80,10 +80,10 @@ class LastTurn(Struct, frozen=True):
                 if damage := damage_to_call("", self.arguments.get(call.id), call.function):
                     is_broken = not isinstance(parse_arguments(call.function.arguments), dict)
                     severity: Severity | None = None if is_broken else "info"
-                    yield _found(position, "tool call", call.id, damage[0], damage[1], severity)
+                    yield _found(position, "tool call", call.id, (damage[0], damage[1], severity))
 
 
-def _damage_to(trace: Trace, message: Message) -> tuple[str, str, Severity | None] | None:
+def _damage_to(trace: Trace, message: Message) -> Damage | None:
     role, said = type_of(type(message)), said_in(message)
     if role != trace.role:  # with other text, it is another message under a reused id
         is_flipped = said and said == trace.said and {role, trace.role} == _SPEAKERS
@@ -97,9 +97,6 @@ def _damage_to(trace: Trace, message: Message) -> tuple[str, str, Severity | Non
     return None
 
 
-def _found(
-    position: int, noun: str, id: str, cause: str, words: str, severity: Severity | None
-) -> Found:
-    words = f"restates {noun} {quote(id)} and {words}"
-    draft = DraftFinding(rules.DAMAGED, words, cause=cause, severity=severity)
-    return position, draft, ("request", cause) if severity else (cause, id)
+def _found(position: int, noun: str, id: str, damage: Damage) -> Found:
+    cause, _, severity = damage
+    return position, finding_of(damage, noun, id), ("request", cause) if severity else (cause, id)

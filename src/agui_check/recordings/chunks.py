@@ -3,6 +3,7 @@
 import codecs
 import json
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from io import BufferedIOBase
 
 from agui_check.base.errors import CheckError, LimitError
@@ -35,6 +36,16 @@ class Chunks:
         data = self.peek(1)
         self._head = data[size:]
         return data[:size]
+
+
+@contextmanager
+def open_file(path: str) -> Iterator[BufferedIOBase]:
+    """A failure to read is a CheckError too, and not just one to open."""
+    try:
+        with open(path, "rb") as file:
+            yield file
+    except OSError as error:
+        raise CheckError(f"cannot be read: {error.strerror or error}") from None
 
 
 def open_chunks(file: BufferedIOBase, on_bytes: OnBytes | None = None) -> Chunks:

@@ -6,10 +6,9 @@ from io import BufferedIOBase
 
 from msgspec.structs import replace
 
-from agui_check.base.errors import CheckError
 from agui_check.config.options import Options
 from agui_check.engine.checker import Checker
-from agui_check.recordings.chunks import SNIFFED_BYTES, Chunks, OnBytes, open_chunks
+from agui_check.recordings.chunks import SNIFFED_BYTES, Chunks, OnBytes, open_chunks, open_file
 from agui_check.recordings.curl import STATUS_LINE
 from agui_check.recordings.layout import layout_of
 from agui_check.results.report import OnFindings, Report
@@ -30,11 +29,8 @@ def check_file(
 ) -> Report:
     if options.baseline_folder:
         options = replace(options, file=path)
-    try:
-        with open(path, "rb") as file:
-            report = check_recording(file, path, request, options, on_bytes=on_bytes)
-    except OSError as error:
-        raise CheckError(f"cannot be read: {error.strerror or error}") from None
+    with open_file(path) as file:
+        report = check_recording(file, path, request, options, on_bytes=on_bytes)
     report.path = path
     return report
 

@@ -4,19 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agui_check.base.errors import CheckError
-from agui_check.recordings.chunks import Chunks, open_chunks
+from agui_check.recordings.chunks import Chunks, open_chunks, open_file
 from agui_check.recordings.embedded import EmbeddedReader, Stream
 from agui_check.recordings.pieces import Piece, joined
 
 
 @contextmanager
 def opened(path: str) -> Iterator[Chunks]:
-    try:
-        with open(path, "rb") as file:
-            yield open_chunks(file)
-    except OSError as error:
-        raise CheckError(f"cannot be read: {error.strerror}") from None
+    with open_file(path) as file:
+        yield open_chunks(file)
 
 
 def streams_in(body: bytes, reader: EmbeddedReader) -> list[bytes]:

@@ -13,8 +13,8 @@ from agui_check.rules.rule import Client, Severity
 
 END_OF_STREAM = -1
 MOST_RUN_ERRORS = 10
+NEEDS_PAYLOAD = "needs --approve-with"  # the start of a reason, which goes on to name the guess
 # Reasons that a scenario is not exercised which are the check's doing, not the backend's.
-NEEDS_PAYLOAD = "needs --approve-with"
 NEEDS_AN_OPTION = NEEDS_MODEL, NEEDS_TOOL, NEEDS_APPROVAL = (
     "needs the scripted model (-- COMMAND or --model-port)",
     "needs --call-tool",

@@ -14,8 +14,13 @@ from agui_check.rules.probe import NO_LONGER_EXERCISED
 NONE_EXERCISED = "none of the chosen scenarios was exercised"
 
 
+def as_names(given: Iterable[str]) -> list[str]:
+    """A lone name may stand without its list."""
+    return [given] if isinstance(given, str) else [*given]
+
+
 def choose(names: Collection[str], only: Iterable[str], skip: Iterable[str]) -> list[str]:
-    only, skip = ([given] if isinstance(given, str) else [*given] for given in (only, skip))
+    only, skip = as_names(only), as_names(skip)
     for name in *only, *skip:
         require_choice("scenario", name, names)
     chosen = [name for name in names if name in (only or names) and name not in skip]
