@@ -8,9 +8,9 @@ from typing import Any, Literal
 from agui_check.backend_suite import payloads, tools
 from agui_check.backend_suite.markers import Marked
 from agui_check.backend_suite.runner import NotExercisedError, ScenarioRunner
+from agui_check.base.jsontext import Json
 from agui_check.driver.requests import user_message
 from agui_check.driver.thread import tool_answer
-from agui_check.scripted_model.replies import Json
 
 Action = Callable[[ScenarioRunner], Json | bytes]
 Decision = Literal["approve", "deny", "cancel"]

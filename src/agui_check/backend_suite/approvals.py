@@ -14,11 +14,12 @@ from agui_check.backend_suite.runner import (
 )
 from agui_check.backend_suite.threads import ANSWER, TOOL_TURNS, TWO_TURNS, later
 from agui_check.base.ids import new_id
+from agui_check.base.jsontext import Json
 from agui_check.base.untrusted import clip, quote
 from agui_check.driver.turn import Turn
 from agui_check.results.report import NEEDS_PAYLOAD
 from agui_check.rules import conversation, probe
-from agui_check.scripted_model.replies import Json, Reply
+from agui_check.scripted_model.replies import Reply
 
 _ASK_FOR_APPROVAL = "Please ask for my approval before you go on, and do nothing until I give it."
 

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from unicodedata import normalize
 
 from agui_check.backend_suite.runner import NotExercisedError, ScenarioRunner
-from agui_check.base.jsontext import loads
+from agui_check.base.jsontext import Json, loads
 from agui_check.base.untrusted import clip, quote
 from agui_check.client_model.client import Kind
 from agui_check.client_model.message_list import calls_of
@@ -15,7 +15,7 @@ from agui_check.driver.turn import Turn
 from agui_check.rules import probe
 from agui_check.rules.rule import Severity
 from agui_check.scripted_model.environment import KEY
-from agui_check.scripted_model.replies import Json, Reply
+from agui_check.scripted_model.replies import Reply
 from agui_check.scripted_model.server import DEFAULT_REPLY
 
 NEVER_CALLED = "the backend never called the scripted model"

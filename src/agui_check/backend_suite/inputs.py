@@ -16,12 +16,12 @@ from agui_check.backend_suite.runner import (
 )
 from agui_check.base.errors import CheckError
 from agui_check.base.ids import new_id
+from agui_check.base.jsontext import Json
 from agui_check.driver.turn import Turn
 from agui_check.net.endpoint import ACCEPT_PROTOBUF
 from agui_check.protocol.response import SSE_TYPE
 from agui_check.rules import lifecycle, payload, probe
 from agui_check.rules.editions import OLDEST, in_order
-from agui_check.scripted_model.replies import Json
 
 _NEWER = "1.99"
 _MAY_BLAME_THE_BODY = frozenset({200, 400, 422, 500})

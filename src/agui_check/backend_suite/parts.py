@@ -5,9 +5,9 @@ from collections.abc import Callable
 from agui_check.backend_suite.markers import Marked
 from agui_check.backend_suite.plan import Step
 from agui_check.backend_suite.runner import ScenarioRunner
+from agui_check.base.jsontext import Json
 from agui_check.driver.requests import user_message
 from agui_check.rules import probe
-from agui_check.scripted_model.replies import Json
 
 Steps = tuple[Step, ...]
 # From a name for the parts, the parts and a control, the steps that send them on a new thread.

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
+from agui_check.base.jsontext import Json
 from agui_check.scripted_model.arguments import value_for
-from agui_check.scripted_model.replies import Json
 
 # The member that carries a decision, in a schema or in an answer that is yet to be given.
 _FLAG = re.compile(r'"(approved?|accepted|confirmed)": (?:\{|false)')

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from agui_check.backend_suite.markers import Marked, Markers
 from agui_check.base.ids import new_id
+from agui_check.base.jsontext import Json
 from agui_check.base.untrusted import quote
 from agui_check.config.options import Options, configure
 from agui_check.driver.requests import user_message
@@ -23,7 +24,7 @@ from agui_check.results.report import Report, ScenarioFinding
 from agui_check.rules import RULES
 from agui_check.rules.editions import Edition
 from agui_check.rules.rule import Client, Rule, Severity
-from agui_check.scripted_model.replies import Call, Json, Reply
+from agui_check.scripted_model.replies import Call, Reply
 from agui_check.scripted_model.server import DEFAULT_REPLY, ModelCall, ScriptedModel
 
 # The requests are ours, and some are odd on purpose.

@@ -4,8 +4,9 @@ from agui_check.backend_suite import actions, fidelity, tools
 from agui_check.backend_suite.markers import Marked
 from agui_check.backend_suite.plan import Check, Plan, Step
 from agui_check.backend_suite.runner import ScenarioRunner
+from agui_check.base.jsontext import Json
 from agui_check.rules import probe, toolcall
-from agui_check.scripted_model.replies import Call, Json, Reply
+from agui_check.scripted_model.replies import Call, Reply
 
 # A combining accent, a joined emoji, a flag, and characters of two to four bytes.
 _UNICODE = "Cafe\u0301 naïve 数据 \U0001f469\u200d\U0001f4bb \U0001f1f3\U0001f1f4 done."

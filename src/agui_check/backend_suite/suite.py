@@ -17,6 +17,7 @@ from agui_check.backend_suite.schedule import Schedule
 from agui_check.backend_suite.transcript import shown_call
 from agui_check.base.blocking import run_blocking
 from agui_check.base.errors import CheckError, OptionError
+from agui_check.base.jsontext import Json
 from agui_check.base.limits import TIMEOUT_SECONDS
 from agui_check.base.untrusted import clip, quote
 from agui_check.base.wording import plural
@@ -31,7 +32,7 @@ from agui_check.results.scenarios import Conducted, as_names, choose, why_none_e
 from agui_check.rules import RULES, hygiene, lifecycle, payload, transport
 from agui_check.schema.explain import explain_request
 from agui_check.scripted_model.arguments import arguments_for
-from agui_check.scripted_model.replies import Call, Json
+from agui_check.scripted_model.replies import Call
 from agui_check.scripted_model.server import ScriptedModel, serve_model
 
 ALL_PLANS = {

@@ -16,11 +16,12 @@ from agui_check.backend_suite.runner import (
     failure_of,
 )
 from agui_check.base.ids import new_id
+from agui_check.base.jsontext import Json
 from agui_check.driver.requests import user_message
 from agui_check.driver.turn import Turn
 from agui_check.rules import probe
 from agui_check.rules.rule import Severity
-from agui_check.scripted_model.replies import Call, Json, Reply
+from agui_check.scripted_model.replies import Call, Reply
 
 _SHOWN = "The note is shown."
 _SLOW = Reply("One two three four five six seven eight.", pause=0.02)

@@ -1,6 +1,7 @@
 """The frontend tools that the probe offers. They do nothing, since nobody runs them."""
 
-from agui_check.scripted_model.replies import Call, Json
+from agui_check.base.jsontext import Json
+from agui_check.scripted_model.replies import Call
 
 
 def _tool(name: str, description: str, *parameters: str) -> Json:

@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 import msgspec
 from msgspec import Raw, Struct
 
+Json = dict[str, Any]
+
 _LONGEST_REPR = 100_000
 _MODEL_REPR = re.compile(r"\w+=|\w+\(\w+=")
 _UNFINISHED_TOKEN = re.compile(r"(?:[-+.\deE]*|tr?u?|fa?l?s?|nu?l?|\\?u[0-9a-fA-F]{0,4})\s*\Z")

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from agui_check.base.jsontext import Json
 from agui_check.base.untrusted import quote
 from agui_check.base.wording import plural
 from agui_check.cli import params as shared
@@ -12,7 +13,7 @@ from agui_check.cli.console import emit, inform
 from agui_check.cli.stopping import Stop
 from agui_check.scripted_model.arguments import arguments_for
 from agui_check.scripted_model.prompt import Prompt
-from agui_check.scripted_model.replies import Call, Json, Reply
+from agui_check.scripted_model.replies import Call, Reply
 from agui_check.scripted_model.server import serve_model
 
 

@@ -10,16 +10,16 @@ from typing import Any, Literal
 import msgspec
 
 from agui_check.base.errors import LimitError
-from agui_check.base.jsontext import loads
+from agui_check.base.jsontext import Json, loads
 from agui_check.base.limits import CARRIED_MESSAGES
 from agui_check.client_model.expansion import Expansion
 from agui_check.client_model.message_list import MessageList, calls_of
-from agui_check.client_model.reading import Json, read_event, read_history
+from agui_check.client_model.reading import read_event, read_history
 from agui_check.client_model.snapshots import merged, with_results_behind_calls
 from agui_check.schema.patch import Patchable, PatchError, copy_of
 from agui_check.schema.values import Copy, Patch
 
-__all__ = ["ClientModel", "Json", "Kind", "Streamed"]
+__all__ = ["ClientModel", "Kind", "Streamed"]
 
 Kind = Literal["text", "reasoning", "call"]
 

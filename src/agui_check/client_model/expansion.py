@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agui_check.base.ids import new_id
-from agui_check.client_model.reading import Json
+from agui_check.base.jsontext import Json
 
 Lane = str | None  # a subagentRunId, or None for the main agent
 

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from agui_check.client_model.reading import Json
+from agui_check.base.jsontext import Json
 from agui_check.schema.patch import copy_of
 
 Position = tuple[int, int]  # a group, and a place in it

@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import inspect
 
+from agui_check.base.jsontext import Json
 from agui_check.schema.events import EVENTS
 from agui_check.schema.messages import Message
 from agui_check.schema.retired import as_media
 
-Json = dict[str, Any]
 Reader = Callable[[Any], Any]
 
 _UNKNOWN: Any = object()  # of a later version, perhaps: it is left out of its list

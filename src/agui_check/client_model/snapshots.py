@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
+from agui_check.base.jsontext import Json
 from agui_check.client_model.message_list import calls_of
-from agui_check.client_model.reading import Json
 
 _ASIDES = "activity", "reasoning"  # they may stand between a call and its result
 _CLIENT_METADATA, _OWNED_TYPES = "@ag-ui/client", "authoritativeActivityTypes"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agui_check.client_model.client import Json
+from agui_check.base.jsontext import Json
 from agui_check.client_suite.visit import ECHO, Visit, calls_of, messages_of, objects_in
 from agui_check.protocol.response import PROTOBUF_TYPE
 from agui_check.rules import client as rules

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agui_check.base.jsontext import loads
+from agui_check.base.jsontext import Json, loads
 from agui_check.base.untrusted import clip
-from agui_check.client_model.client import Json
 from agui_check.client_suite import abilities
 from agui_check.client_suite.abilities import Ability
 from agui_check.client_suite.visit import (

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from agui_check.client_model.client import ClientModel, Json
+from agui_check.base.jsontext import Json
+from agui_check.client_model.client import ClientModel
 from agui_check.mock.server import Received
 
 ECHO = "agui_check_echo"

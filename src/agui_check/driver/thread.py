@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from agui_check.base.ids import new_id
-from agui_check.client_model.client import ClientModel, Json
+from agui_check.base.jsontext import Json
+from agui_check.client_model.client import ClientModel
 from agui_check.client_model.snapshots import with_results_behind_calls
 from agui_check.config.options import Options
 from agui_check.driver.requests import new_request

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from functools import cached_property
 
-from agui_check.base.jsontext import loads
-from agui_check.client_model.client import ClientModel, Json
+from agui_check.base.jsontext import Json, loads
+from agui_check.client_model.client import ClientModel
 from agui_check.client_model.message_list import calls_of
 from agui_check.exchange.exchange import Exchange
 

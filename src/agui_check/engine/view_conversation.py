@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from math import inf
 from typing import Any
 
-from agui_check.base.jsontext import dumps
+from agui_check.base.jsontext import Json, dumps
 from agui_check.base.untrusted import clip
-from agui_check.client_model.client import ClientModel, Json
+from agui_check.client_model.client import ClientModel
 from agui_check.engine.view_deltas import Stretch, with_delta
 
 _CONVERSATION_BYTES = 32 * 1024 * 1024

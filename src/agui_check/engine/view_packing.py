@@ -8,10 +8,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from agui_check.base.errors import LimitError
-from agui_check.base.jsontext import dumps, loads
+from agui_check.base.jsontext import Json, dumps, loads
 from agui_check.base.limits import TOO_DEEP
 from agui_check.base.secrets import Secrets
-from agui_check.client_model.client import Json
 from agui_check.engine.view_blanking import blanked
 from agui_check.engine.view_conversation import held_after
 

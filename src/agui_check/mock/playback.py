@@ -3,13 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
-from agui_check.base.jsontext import dumps
+from agui_check.base.jsontext import Json, dumps
 from agui_check.mock.recorded import Conversation, RecordedTurn
 from agui_check.mock.server import Response
 
-Json = dict[str, Any]
 Renaming = dict[bytes, bytes]  # of JSON strings, with their quotes
 
 _STRING = rb'"(?:[^"\\\n]|\\.)*"'

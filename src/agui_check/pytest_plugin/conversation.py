@@ -9,7 +9,7 @@ from anyio.from_thread import BlockingPortal
 
 from agui_check.api import assert_conforms
 from agui_check.base.errors import CheckError
-from agui_check.client_model.client import Json
+from agui_check.base.jsontext import Json
 from agui_check.config.options import Options
 from agui_check.driver.requests import user_message
 from agui_check.driver.thread import Thread, base_request, tool_answer

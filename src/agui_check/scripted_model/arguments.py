@@ -4,7 +4,7 @@ import math
 from functools import reduce
 from typing import Any
 
-from agui_check.scripted_model.replies import Json
+from agui_check.base.jsontext import Json
 
 _FORMATS = {
     "date": "2030-01-15",

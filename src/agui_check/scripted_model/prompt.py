@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agui_check.scripted_model.replies import Json
+from agui_check.base.jsontext import Json
 
 Role = Literal["system", "user", "assistant", "tool"]
 PartKind = Literal["text", "reasoning", "call", "result", "media"]

@@ -1,13 +1,12 @@
 """What the scripted model is to say, in one form for every API."""
 
 import json
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct, field
 
 from agui_check.base.ids import new_id
-
-Json = dict[str, Any]
+from agui_check.base.jsontext import Json
 
 INPUT_TOKENS, OUTPUT_TOKENS = 40, 12
 _DELTA_LENGTH = 6

@@ -11,6 +11,7 @@ from copy import copy
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agui_check.base.jsontext import Json
 from agui_check.net.asgi import Message, Receive, Send, read_body, respond
 from agui_check.net.server import serve
 from agui_check.scripted_model.arguments import value_for
@@ -22,7 +23,7 @@ from agui_check.scripted_model.dialects.gemini import Gemini
 from agui_check.scripted_model.dialects.responses import Responses
 from agui_check.scripted_model.environment import environment_for
 from agui_check.scripted_model.prompt import Prompt
-from agui_check.scripted_model.replies import Json, Reply, Usage
+from agui_check.scripted_model.replies import Reply, Usage
 from agui_check.scripted_model.side_requests import side_answer
 
 DEFAULT_REPLY = Reply("Hello from the scripted model.")

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from agui_check.base.ids import new_id
-from agui_check.scripted_model.replies import INPUT_TOKENS, Json
+from agui_check.base.jsontext import Json
+from agui_check.scripted_model.replies import INPUT_TOKENS
 
 
 def _model(name: str) -> Json:

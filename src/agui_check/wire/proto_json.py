@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from agui_check.base.errors import LimitError
+from agui_check.base.jsontext import Json
 from agui_check.base.limits import TOO_DEEP
 from agui_check.wire.proto_schema import DEFAULTS, EVENTS, FIELDS, OPERATIONS, Array, Object
-
-Json = dict[str, Any]
 
 _UNKNOWN = "(a newer kind)"
 _PLAIN = (str, int, bool)

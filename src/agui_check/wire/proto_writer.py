@@ -2,9 +2,8 @@
 
 from typing import Any
 
+from agui_check.base.jsontext import Json
 from agui_check.wire.proto_schema import EVENTS, OPERATIONS, Array, Envelope, Object
-
-Json = dict[str, Any]
 
 _OF_THE_BASE = "timestamp", "rawEvent", "metadata"
 _CONTENT_FIELDS: dict[type, str] = {list: "contentParts", dict: "activityContent"}

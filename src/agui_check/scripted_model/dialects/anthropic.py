@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from agui_check.base.ids import new_id
+from agui_check.base.jsontext import Json
 from agui_check.scripted_model.dialects.blocks import Block, Thinking, blocks_of, in_turn
 from agui_check.scripted_model.dialects.dialect import (
     ANY_TYPE,
@@ -29,7 +30,7 @@ from agui_check.scripted_model.prompt import (
     check_pairs,
     text_of,
 )
-from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Json, Reply
+from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _MEDIA = {"image": IMAGES, "document": NO_VIDEO, "container_upload": ANY_TYPE}

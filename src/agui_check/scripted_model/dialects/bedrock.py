@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from zlib import crc32
 
+from agui_check.base.jsontext import Json
 from agui_check.scripted_model.dialects.blocks import Block, Thinking, blocks_of, in_turn
 from agui_check.scripted_model.dialects.dialect import (
     Dialect,
@@ -26,7 +27,7 @@ from agui_check.scripted_model.prompt import (
     check_pairs,
     text_of,
 )
-from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Json, Reply
+from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
 _MEDIA = "image", "document", "video", "audio", "searchResult"

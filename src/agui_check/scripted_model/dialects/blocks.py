@@ -8,9 +8,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agui_check.base.jsontext import loads
+from agui_check.base.jsontext import Json, loads
 from agui_check.scripted_model.prompt import Prompt
-from agui_check.scripted_model.replies import Call, Json, Reply
+from agui_check.scripted_model.replies import Call, Reply
 
 
 class Block(Struct):

@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from msgspec.structs import replace
 
 from agui_check.base.ids import new_id
+from agui_check.base.jsontext import Json
 from agui_check.scripted_model.dialects.dialect import (
     ANY_TYPE,
     IMAGES,
@@ -22,7 +23,7 @@ from agui_check.scripted_model.dialects.dialect import (
     unknown_part,
 )
 from agui_check.scripted_model.prompt import EMPTY, Part, Prompt, Role, Tool, check_pairs, text_of
-from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Call, Json, Reply, Usage
+from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Call, Reply, Usage
 
 _ROLES: dict[str, Role] = {
     "system": "system",

@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from agui_check.base.jsontext import Json
 from agui_check.base.untrusted import quote
 from agui_check.scripted_model.prompt import Part, Prompt, Role
-from agui_check.scripted_model.replies import Json, Reply, Usage
+from agui_check.scripted_model.replies import Reply, Usage
 
 # Patterns for the media types that a kind of part takes.
 IMAGES, NO_VIDEO, ANY_TYPE = "image/", "(?!video/)", ""

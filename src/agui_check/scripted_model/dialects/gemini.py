@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 from msgspec.structs import replace
 
 from agui_check.base.ids import new_id
+from agui_check.base.jsontext import Json
 from agui_check.scripted_model.dialects.blocks import blocks_of, signed, with_whole_calls
 from agui_check.scripted_model.dialects.dialect import (
     ANY_TYPE,
@@ -21,7 +22,7 @@ from agui_check.scripted_model.dialects.dialect import (
     unknown_part,
 )
 from agui_check.scripted_model.prompt import EMPTY, Part, Prompt, PromptMessage, Role, Tool
-from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Json, Reply
+from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
 
 _ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "user", "tool": "user"}
 _MEDIA = (

@@ -7,11 +7,12 @@ from itertools import chain, groupby, zip_longest
 from msgspec.structs import replace
 
 from agui_check.base.ids import new_id
+from agui_check.base.jsontext import Json
 from agui_check.scripted_model.dialects.blocks import Block, blocks_of, signed
 from agui_check.scripted_model.dialects.dialect import Dialect, Request, named_sse
 from agui_check.scripted_model.dialects.responses_input import Store
 from agui_check.scripted_model.prompt import Prompt
-from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Json, Reply
+from agui_check.scripted_model.replies import INPUT_TOKENS, OUTPUT_TOKENS, Reply
 
 _USAGE = {
     "input_tokens": INPUT_TOKENS,

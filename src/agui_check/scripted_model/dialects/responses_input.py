@@ -2,6 +2,7 @@
 
 import re
 
+from agui_check.base.jsontext import Json
 from agui_check.scripted_model.dialects.dialect import (
     ANY_TYPE,
     IMAGES,
@@ -21,7 +22,6 @@ from agui_check.scripted_model.prompt import (
     check_pairs,
     text_of,
 )
-from agui_check.scripted_model.replies import Json
 
 _ROLES: dict[str, Role] = {
     "system": "system",
